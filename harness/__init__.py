@@ -1,0 +1,1 @@
+"""Throwaway database servers and their own clients, for the tests and the benchmark."""

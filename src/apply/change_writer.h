@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "apply/counts.h"
+#include "connector/target.h"
+#include "state/rejects.h"
+
+namespace syncline {
+
+// In the order of writing: a row that goes may free a unique value for one that comes.
+enum class Change : std::uint8_t { Delete, Update, Revive, Insert };
+
+// The one way by which rows reach a table. It writes in batches, and splits a batch that the target refuses until the
+// rows at fault stand alone and become rejects. All of it happens in the caller's transaction.
+class ChangeWriter {
+ public:
+  struct Settings {
+    Destination destination;
+    std::string table_id;
+    bool reclaims = false;  // try Operation::Reclaim for a row whose insert is refused
+    bool dry_run = false;   // count, and write nothing
+    size_t batch_bytes = 0;
+  };
+  // Told the tag of each row that becomes a reject.
+  using OnReject = std::function<void(std::int64_t tag)>;
+
+  ChangeWriter(Target& target, Settings settings, OnReject on_reject);
+
+  // The row is copied. For Delete it is a key, or a locator. At most one change to a key may come between two flushes.
+  void add(Change change, Row row, std::int64_t tag);
+  // Writes at once, without a copy. `tag_of` takes a position in `rows`.
+  void write(Change change, Rows rows, const std::function<std::int64_t(size_t)>& tag_of);
+  void reject(Reject reject, std::int64_t tag);
+  void reject(Row whole_row, std::string cause, std::int64_t tag);
+
+  // Writes what is waiting, and gives the counts since the last flush.
+  Counts flush();
+
+ private:
+  struct Waiting {
+    Batch rows;
+    std::vector<std::int64_t> tags;
+  };
+
+  [[nodiscard]] Operation operation_for(Change change) const;
+  [[nodiscard]] Reject describe(Operation operation, Row row, std::string cause) const;
+  // Gives the refusal, if there is one.
+  std::optional<std::string> attempt(Operation operation, Rows rows);
+  void write_waiting(Change change);
+
+  Target& target_;
+  Settings settings_;
+  OnReject on_reject_;
+  RejectLog rejects_;
+  std::array<Waiting, 4> waiting_;  // by Change
+  Counts counts_;
+};
+
+}  // namespace syncline

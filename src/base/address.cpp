@@ -1,0 +1,126 @@
+#include "base/address.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/strings.h"
+
+namespace syncline {
+namespace {
+
+constexpr auto kForms =
+    "Write postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, sqlite:PATH, or a path ending in .db, .sqlite or "
+    ".sqlite3.";
+
+[[noreturn]] void malformed(std::string_view why) {
+  throw Error(ErrorKind::Usage, fmt::format("malformed address: {}", why),
+              "The form is SCHEME://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE. In a password, write / as %2F, ? as "
+              "%3F, & as %26 and % as %25.");
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string out;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      out += text[i];
+      continue;
+    }
+    unsigned byte = 0;
+    const char* digits = text.begin() + i + 1;
+    if (i + 3 > text.size() || std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2 || byte == 0) {
+      malformed("a % is not followed by the code of a character");
+    }
+    out += static_cast<char>(byte);
+    i += 2;
+  }
+  return out;
+}
+
+Address::Host parse_host(std::string_view text) {
+  const bool bracketed = text.starts_with('[');
+  if (bracketed && text.find(']') == std::string_view::npos) malformed("a [ has no ]");
+  const size_t end = bracketed ? text.find(']') + 1 : std::min(text.find(':'), text.size());
+  Address::Host host{.name = percent_decoded(bracketed ? text.substr(1, end - 2) : text.substr(0, end))};
+  if (end < text.size()) {
+    const auto port = parse_number<int>(text.substr(end + 1));
+    if (text[end] != ':' || !port || *port < 1 || *port > 65535) malformed("the port is not a number from 1 to 65535");
+    host.port = std::to_string(*port);
+  }
+  return host;
+}
+
+void parse_url(std::string_view rest, Address& address) {
+  const std::string_view location = rest.substr(0, rest.find('?'));
+  std::string_view authority = location.substr(0, location.find('/'));
+  const std::string_view path = location.substr(std::min(authority.size() + 1, location.size()));
+  if (path.find('@') != std::string_view::npos) malformed("there is an @ after a /");
+  address.path = percent_decoded(path);
+  if (const size_t at = authority.rfind('@'); at != std::string_view::npos) {
+    const std::string_view login = authority.substr(0, at);
+    const size_t colon = login.find(':');
+    address.user = percent_decoded(login.substr(0, colon));
+    if (colon != std::string_view::npos) address.password = percent_decoded(login.substr(colon + 1));
+    authority.remove_prefix(at + 1);
+  }
+  for (const std::string_view host : split(authority, ',')) address.hosts.push_back(parse_host(host));
+  for (const std::string_view parameter : split(rest.substr(std::min(location.size() + 1, rest.size())), '&')) {
+    const std::string_view name = parameter.substr(0, parameter.find('='));
+    if (name.size() == parameter.size() || name.find('@') != std::string_view::npos) {
+      malformed("a parameter is not NAME=VALUE");
+    }
+    address.parameters.emplace_back(percent_decoded(name), percent_decoded(parameter.substr(name.size() + 1)));
+  }
+}
+
+}  // namespace
+
+Address Address::parse(std::string_view text) {
+  Address address;
+  const std::string lower = lowercase(text);
+  if (lower.starts_with("sqlite:")) {
+    text.remove_prefix(lower.starts_with("sqlite://") ? 9 : 7);
+    if (text.empty()) throw Error(ErrorKind::Usage, "malformed address: sqlite: is not followed by a path", kForms);
+    return {.scheme = "sqlite", .path = std::string(text)};
+  }
+  if (const size_t mark = text.find("://"); mark != std::string_view::npos) {
+    const std::string scheme = lower.substr(0, mark);
+    if (scheme == "postgres" || scheme == "postgresql") {
+      address.scheme = "postgres";
+    } else if (scheme == "mysql" || scheme == "mariadb") {
+      address.scheme = "mysql";
+    } else {
+      throw Error(ErrorKind::Usage, fmt::format("unknown kind of address: {}://", without_credentials(scheme)), kForms);
+    }
+    parse_url(text.substr(mark + 3), address);
+    return address;
+  }
+  if (lower.ends_with(".db") || lower.ends_with(".sqlite") || lower.ends_with(".sqlite3")) {
+    return {.scheme = "sqlite", .path = std::string(text)};
+  }
+  throw Error(ErrorKind::Usage, fmt::format("not an address: {}", without_credentials(std::string(text))), kForms);
+}
+
+std::string Address::display() const {
+  if (scheme == "sqlite") return path;
+  std::vector<std::string> places;
+  places.reserve(hosts.size());
+  for (const Host& host : hosts) places.push_back(host.port.empty() ? host.name : host.name + ":" + host.port);
+  return fmt::format("{}://{}/{}", scheme, fmt::join(places, ","), path);
+}
+
+std::string without_credentials(const std::string& text) {
+  const std::string lower = lowercase(text);
+  size_t start = std::min({lower.find("://"), lower.find("password"), lower.find("pwd")});
+  if (const size_t at = text.find('@'); at != std::string::npos) {
+    const size_t space = text.rfind(' ', at);
+    start = std::min(start, space == std::string::npos ? 0 : space + 1);
+  }
+  if (start == std::string::npos) return text;
+  if (lower.compare(start, 8, "password") == 0) start += 8;
+  return text.substr(0, start) + "...";
+}
+
+}  // namespace syncline

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace syncline {
+
+// Lends connections to threads. It starts with one and opens more on demand. When `open` gives null, it makes do with
+// those that it has. It must outlive its leases.
+template <class Connection>
+class Pool {
+  struct GiveBack {
+    Pool* pool = nullptr;
+    void operator()(Connection* connection) const {
+      const std::lock_guard lock(pool->mutex_);
+      pool->idle_.emplace_back(connection);
+      pool->returned_.notify_one();
+    }
+  };
+
+ public:
+  using Lease = std::unique_ptr<Connection, GiveBack>;
+  using Open = std::function<std::unique_ptr<Connection>()>;
+
+  Pool(std::unique_ptr<Connection> first, size_t limit, Open open) : unopened_(limit - 1), open_(std::move(open)) {
+    idle_.push_back(std::move(first));
+  }
+
+  // Null if none is free.
+  Lease try_acquire() {
+    std::unique_lock lock(mutex_);
+    if (!idle_.empty()) return take_idle();
+    if (unopened_ == 0) return {};
+    --unopened_;
+    lock.unlock();
+    auto opened = open_();
+    lock.lock();
+    if (!opened) unopened_ = 0;
+    return Lease(opened.release(), {this});
+  }
+
+  Lease acquire() {
+    if (Lease lease = try_acquire()) return lease;
+    std::unique_lock lock(mutex_);
+    returned_.wait(lock, [this] { return !idle_.empty(); });
+    return take_idle();
+  }
+
+ private:
+  Lease take_idle() {
+    Lease lease(idle_.back().release(), {this});
+    idle_.pop_back();
+    return lease;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  size_t unopened_;
+  Open open_;
+};
+
+}  // namespace syncline

@@ -1,0 +1,44 @@
+#include <algorithm>
+#include <array>
+
+#include "cli/arguments.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "cli/signals.h"
+#include "drivers/mysql/driver.h"
+#include "drivers/postgres/driver.h"
+#include "drivers/sqlite/driver.h"
+
+namespace syncline::cli {
+namespace {
+
+int run(const std::vector<std::string>& arguments) {
+  const bool json = std::ranges::count(arguments, "--json") > 0;
+  Cancellation cancellation;
+  const Signals signals(cancellation);
+  try {
+    Registry drivers;
+    drivers.add("postgres", {postgres::open_source, postgres::open_target});
+    drivers.add("mysql", {mysql::open_source, mysql::open_target});
+    drivers.add("sqlite", {sqlite::open_source, sqlite::open_target});
+    const std::array commands = {sync_command(), rejects_command()};
+    const Command* command = parse_arguments(arguments, commands, SYNCLINE_VERSION);
+    return command == nullptr ? kExitDone : command->run({drivers, cancellation, json});
+  } catch (...) {
+    const Error error = current_error();
+    print_error(error);
+    if (json) print_json({{"exit_status", exit_status_of(error)}, {"error", json_of(error)}});
+    return exit_status_of(error);
+  }
+}
+
+}  // namespace
+}  // namespace syncline::cli
+
+int main(int argc, char** argv) {
+  try {
+    return syncline::cli::run({argv + 1, argv + argc});
+  } catch (...) {
+    return syncline::cli::kExitFailed;  // even the message could not be written
+  }
+}

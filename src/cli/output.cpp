@@ -1,0 +1,69 @@
+#include "cli/output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+
+namespace syncline::cli {
+
+int exit_status_of(const Error& error) {
+  if (error.kind() == ErrorKind::Usage) return kExitUsage;
+  return error.kind() == ErrorKind::Held ? kExitHeld : kExitFailed;
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    out += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return out;
+}
+
+std::string with_separators(std::uint64_t number) {
+  std::string text = std::to_string(number);
+  for (size_t at = text.size(); at > 3; at -= 3) text.insert(at - 3, ",");
+  return text;
+}
+
+std::string spoken_seconds(double seconds) {
+  if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1000);
+  if (seconds < 60) return fmt::format("{:.1f} s", seconds);
+  const auto whole = static_cast<std::int64_t>(seconds);
+  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                      : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string plural(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_separators(count), noun, count == 1 ? "" : "s");
+}
+
+void print_error(const Error& error, const std::string& subject) {
+  std::string hint = error.hint();
+  if (hint.empty() && error.kind() == ErrorKind::Contended)
+    hint = "Run the command again when the other writer has ended.";
+  if (hint.empty() && error.kind() == ErrorKind::Transient) hint = "What was committed is kept. Run the command again.";
+  fmt::print(stderr, "syncline: {}{}{}\n", printable(subject), subject.empty() ? "" : ": ", printable(error.what()));
+  if (!hint.empty()) fmt::print(stderr, "  {}\n", printable(hint));
+}
+
+void print_columns(const std::vector<std::vector<std::string>>& rows, size_t text_columns) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], character_count(printable(row[i])));
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      const std::string padding(widths[i] - character_count(cell), ' ');
+      line.append(i > 0 ? "  " : "").append(i < text_columns ? cell + padding : padding + cell);
+    }
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace syncline::cli

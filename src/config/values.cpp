@@ -1,0 +1,59 @@
+#include "config/values.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/strings.h"
+
+namespace syncline {
+
+bool parse_switch(std::string_view text) {
+  constexpr std::array<std::string_view, 2> kChoices = {"false", "true"};
+  return parse_choice(text, kChoices) == 1;
+}
+
+std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  const auto count = parse_number<std::uint64_t>(text);
+  if (count && *count >= least && *count <= most) return *count;
+  throw Error(ErrorKind::Usage, most < std::numeric_limits<std::int64_t>::max()
+                                    ? fmt::format("expected a whole number from {} to {}", least, most)
+                                    : fmt::format("expected a whole number of at least {}", least));
+}
+
+std::uint64_t parse_size(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+  const std::string unit = lowercase(trimmed(text.substr(digits.size())));
+  const auto number = parse_number<double>(digits);
+  const size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+  const std::string_view tail = std::string_view(unit).substr(unit.empty() ? 0 : 1);
+  if (!number || *number > 1e12 || power == std::string_view::npos || !(tail.empty() || tail == "b" || tail == "ib")) {
+    throw Error(ErrorKind::Usage, "expected a size such as 256MB or 2GB");
+  }
+  return static_cast<std::uint64_t>(std::min(std::ldexp(*number, 10 * static_cast<int>(power)), 1e15));
+}
+
+size_t parse_choice(std::string_view text, std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, lowercase(text));
+  if (found == choices.end())
+    throw Error(ErrorKind::Usage, fmt::format("expected one of {}", fmt::join(choices, ", ")));
+  return found - choices.begin();
+}
+
+std::vector<std::string> parse_names(std::string_view text) {
+  std::vector<std::string> names;
+  for (const std::string_view piece : split(text, ',')) {
+    std::string name(trimmed(piece));
+    if (name.empty() || std::ranges::count(names, name) > 0) break;
+    names.push_back(std::move(name));
+  }
+  if (names.empty() || names.size() != split(text, ',').size()) {
+    throw Error(ErrorKind::Usage, "expected distinct column names between commas");
+  }
+  return names;
+}
+
+}  // namespace syncline

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The kinds of value that options take. Each throws ErrorKind::Usage, saying what it expected.
+namespace syncline {
+
+bool parse_switch(std::string_view text);
+std::uint64_t parse_count(std::string_view text, std::uint64_t least,
+                          std::uint64_t most = std::numeric_limits<std::int64_t>::max());
+// 512MB, 1.5G, 64MiB: all in powers of 1024.
+std::uint64_t parse_size(std::string_view text);
+// Gives the position among the choices.
+size_t parse_choice(std::string_view text, std::span<const std::string_view> choices);
+// Distinct names between commas.
+std::vector<std::string> parse_names(std::string_view text);
+
+}  // namespace syncline

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/address.h"
+#include "base/cancellation.h"
+#include "connector/source.h"
+#include "connector/target.h"
+
+namespace syncline {
+
+// The Cancellation must outlive the connection. Opening a target creates nothing.
+struct Driver {
+  std::unique_ptr<Source> (*open_source)(const Address&, Cancellation&) = nullptr;
+  std::unique_ptr<Target> (*open_target)(const Address&, Cancellation&) = nullptr;
+};
+
+// Drivers by Address::scheme.
+class Registry {
+ public:
+  void add(const std::string& scheme, Driver driver) { drivers_[scheme] = driver; }
+
+  // Errors say which side failed.
+  std::unique_ptr<Source> open_source(const Address& address, Cancellation& cancellation) const;
+  std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation) const;
+
+ private:
+  std::map<std::string, Driver> drivers_;
+};
+
+}  // namespace syncline

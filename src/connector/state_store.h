@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace syncline {
+
+struct StoredTable {
+  std::string id;
+  std::string definition;
+  std::int64_t epoch = 0;  // of its stream 0; only read
+};
+
+struct StoredStream {
+  int part = 0;  // 0 is the table's own; others belong to the writers of a first load
+  std::int64_t epoch = 0;
+  std::string checkpoint;
+};
+
+struct Reject {
+  std::string table;
+  std::string key;     // a JSON object; empty of members if the table has no key
+  std::string values;  // a JSON object
+  std::string cause;
+  std::int64_t time = 0;  // see data/temporal.h
+};
+
+// A Target's bookkeeping. It stores what it is given and knows no meaning. Changes belong to the target's open
+// transaction. Until `install` it reads as empty.
+class StateStore {
+ public:
+  virtual ~StateStore() = default;
+
+  // 0 if nothing is installed.
+  virtual int format() = 0;
+  // Call it outside a transaction.
+  virtual void install(int format) = 0;
+
+  virtual std::vector<StoredTable> tables() = 0;
+  virtual void put_table(const std::string& table_id, const std::string& definition) = 0;
+
+  virtual std::vector<StoredStream> streams(const std::string& table_id) = 0;
+  // False if it exists.
+  virtual bool add_stream(const std::string& table_id, int part, std::int64_t epoch) = 0;
+  // Raises the epoch by one, and holds off others until the transaction ends. False if it is not `epoch` now.
+  virtual bool advance_stream(const std::string& table_id, int part, std::int64_t epoch) = 0;
+  virtual void put_checkpoint(const std::string& table_id, int part, const std::string& checkpoint) = 0;
+  virtual void remove_stream(const std::string& table_id, int part) = 0;
+
+  virtual void add_rejects(const std::string& table_id, std::span<const Reject> rejects) = 0;
+  virtual void clear_rejects(const std::string& table_id) = 0;
+  virtual void list_rejects(const std::function<void(const Reject&)>& visit) = 0;
+};
+
+}  // namespace syncline

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "connector/read.h"
+#include "connector/schema.h"
+#include "connector/state_store.h"
+#include "data/table.h"
+
+namespace syncline {
+
+constexpr std::string_view kOwnPrefix = "_syncline_";
+constexpr std::string_view kDeletedAt = "_syncline_deleted_at";
+constexpr std::string_view kSyncedAt = "_syncline_synced_at";
+
+enum class Operation : std::uint8_t {
+  Insert,   // whole rows
+  Update,   // whole rows, found by key; clears the mark of deletion
+  Reclaim,  // as Update, for a key that the target takes as equal to one spelled otherwise; only over a marked row, if
+            // the table has marks
+  Mark,     // keys
+  Erase,    // keys, or locators if there is no key
+};
+
+struct Destination {
+  const Table* table = nullptr;
+  std::vector<Column> columns;  // the cells of a whole row
+  std::vector<size_t> key;      // positions in `columns`
+  bool marks = false;           // the table has kDeletedAt and kSyncedAt
+  std::int64_t time = 0;        // what is written to them
+
+  [[nodiscard]] std::vector<Column> columns_of(Operation operation) const {
+    if (operation != Operation::Mark && operation != Operation::Erase) return columns;
+    std::vector<Column> part;
+    part.reserve(key.size());
+    for (const size_t position : key) part.push_back(columns[position]);
+    return part;
+  }
+};
+
+// A connection to a database that is written. One thread uses it at a time.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual Identity identity() = 0;
+  virtual std::vector<Table> tables() = 0;
+  virtual Schema& schema() = 0;
+  virtual StateStore& store() = 0;
+  // Whether a second connection can write while this one does.
+  [[nodiscard]] virtual bool concurrent() const = 0;
+
+  virtual void begin() = 0;
+  // Durable when it returns. After an error it is unknown whether the transaction took effect.
+  virtual void commit() = 0;
+  // Also safe without a transaction or a connection.
+  virtual void rollback() noexcept = 0;
+
+  // Needs a transaction, and values that a Conversion into the columns' types has made. All rows are stored exactly,
+  // or none is: an error of kind Refused says that some row is at fault.
+  virtual void write(const Destination& destination, Operation operation, Rows rows) = 0;
+
+  // As Source::read. In a transaction it sees that transaction's writes. The sink must not use this Target.
+  virtual void read(const ReadRequest& request, const BatchSink& sink) = 0;
+  virtual bool holds_rows(const Table& table) = 0;
+};
+
+}  // namespace syncline

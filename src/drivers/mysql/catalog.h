@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "data/table.h"
+#include "drivers/mysql/connection.h"
+
+namespace syncline::mysql {
+
+// The tables of the connection's database, as far as its user may see them.
+std::vector<Table> read_catalog(Connection& connection);
+
+}  // namespace syncline::mysql

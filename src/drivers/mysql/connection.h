@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/address.h"
+#include "base/buffer.h"
+#include "base/cancellation.h"
+#include "connector/read.h"
+#include "drivers/sql/session.h"
+
+struct st_mysql;
+
+namespace syncline::mysql {
+
+struct Options;
+
+class Connection final : public sql::Session {
+ public:
+  // What the server said of itself.
+  struct Facts {
+    Identity identity;
+    std::string engine;  // kMysql or kMariadb
+    std::string database;
+    std::string account;  // quoted, for GRANT
+    std::uint64_t max_packet_bytes = 0;
+    bool takes_uploads = false;
+    bool folds_table_names = false;
+  };
+
+  Connection(const Address& address, Cancellation& cancellation);
+
+  std::uint64_t execute(const std::string& statements) override;
+  sql::TextRows query(const std::string& statement) override;
+  [[nodiscard]] std::string quote(std::string_view name) const override;
+  [[nodiscard]] std::string literal(const Value& value, const Type& type) const override;
+
+  // As `execute`, but a warning is an error of kind Refused: it means that a value was changed or a row skipped.
+  std::uint64_t execute_exactly(const std::string& statements);
+  // Runs LOAD DATA LOCAL on what `produce` appends, until it returns false. Warnings are errors here too.
+  std::uint64_t upload(const std::string& statement, const std::function<bool(Buffer&)>& produce);
+
+  // Makes every later call fail at once, for when the rest of a result is not worth reading.
+  void cut();
+  [[noreturn]] void fail(unsigned code, const char* sqlstate, const char* message) const;
+
+  [[nodiscard]] st_mysql* handle() const { return handle_.get(); }
+  [[nodiscard]] const Facts& facts() const { return facts_; }
+
+ private:
+  // The only thing that a server's request for a file can get: no path is ever opened.
+  struct Upload {
+    const std::function<bool(Buffer&)>* produce = nullptr;
+    Buffer buffer;
+    size_t sent = 0;
+    bool more = true;
+    std::exception_ptr failure;
+
+    int read(char* out, size_t room);
+  };
+
+  void connect(const Options& options);
+  void learn_facts();
+  // Gives the rows of the last result that has any.
+  sql::TextRows run(const std::string& statements, std::uint64_t& matched, bool& warned);
+  [[noreturn]] void fail() const;
+
+  Cancellation& cancellation_;
+  Upload upload_;
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
+  std::optional<Cancellation::Hook> hook_;
+  Facts facts_;
+};
+
+}  // namespace syncline::mysql

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "data/table.h"
+#include "drivers/postgres/connection.h"
+
+namespace syncline::postgres {
+
+// What the driver knows of a table beyond its Table.
+struct Relation {
+  std::string oid;
+  char kind = 'r';  // pg_class.relkind
+  bool readable = true;
+  bool rows_hidden = false;  // by row security
+  std::uint64_t pages = 0;
+  // Changes whenever values can change without a new row version: with the files, the partitions, the columns and the
+  // types behind them. Empty if that cannot be known.
+  std::string layout;
+};
+
+struct Catalog {
+  std::vector<Table> tables;
+  std::map<TableName, Relation> relations;
+};
+
+// Needs a transaction.
+Catalog read_catalog(Connection& connection);
+
+}  // namespace syncline::postgres

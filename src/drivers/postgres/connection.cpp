@@ -1,0 +1,278 @@
+#include "drivers/postgres/connection.h"
+
+#include <fmt/format.h>
+#include <libpq-fe.h>
+#include <sys/socket.h>
+
+#include <cstdlib>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/strings.h"
+#include "data/text_form.h"
+#include "drivers/postgres/errors.h"
+#include "drivers/sql/clauses.h"
+
+namespace syncline::postgres {
+namespace {
+
+using Owned = std::unique_ptr<char, void (*)(void*)>;
+using Parameters = std::vector<std::pair<std::string, std::string>>;
+
+// Text forms must not depend on the server's defaults, a long copy must not meet a time-out meant for an application,
+// and row security must be an error where it would hide rows.
+constexpr auto kSettings =
+    "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL lock_timeout = 0;"
+    "SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = iso_8601; SET LOCAL TimeZone = 'UTC';"
+    "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C';"
+    "SET LOCAL xmloption = content; SET LOCAL array_nulls = on; SET LOCAL quote_all_identifiers = off;"
+    "SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL synchronize_seqscans = off;";
+
+void check_parameter_names(const Address& address) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> known(PQconninfoParse("", nullptr),
+                                                                             PQconninfoFree);
+  for (const auto& [name, value] : address.parameters) {
+    const PQconninfoOption* option = known.get();
+    while (option->keyword != nullptr && name != option->keyword) ++option;
+    if (option->keyword == nullptr) {
+      throw Error(ErrorKind::Usage, fmt::format("the address has an unknown parameter, {}", name),
+                  "Use libpq's parameters, such as sslmode, sslrootcert or connect_timeout.");
+    }
+  }
+}
+
+// Later entries win, and libpq ignores empty ones.
+Parameters parameters_of(const Address& address) {
+  Parameters all = {{"fallback_application_name", "syncline"},
+                    {"connect_timeout", std::getenv("PGCONNECT_TIMEOUT") == nullptr ? "20" : ""},
+                    {"keepalives_idle", "30"},
+                    {"keepalives_interval", "10"},
+                    {"keepalives_count", "6"},
+                    {"host", sql::joined(address.hosts, ",", [](const auto& host) { return host.name; })},
+                    {"port", sql::joined(address.hosts, ",", [](const auto& host) { return host.port; })},
+                    {"user", address.user},
+                    {"password", address.password},
+                    {"dbname", address.path}};
+  all.insert(all.end(), address.parameters.begin(), address.parameters.end());
+  all.emplace_back("client_encoding", "UTF8");
+  return all;
+}
+
+}  // namespace
+
+Connection::Connection(const Address& address, Cancellation& cancellation)
+    : cancellation_(cancellation), handle_(nullptr, PQfinish), settings_(kSettings) {
+  check_parameter_names(address);
+  connect(address);
+  hook_.emplace(cancellation, [socket = PQsocket(handle_.get())] { ::shutdown(socket, SHUT_RDWR); });
+  PQsetNoticeProcessor(handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+  facts_.version = PQserverVersion(handle_.get());
+  if (facts_.version < 120000) throw Error(ErrorKind::Failed, "PostgreSQL 12 or later is needed");
+  if (facts_.version >= 170000) settings_ += "SET LOCAL transaction_timeout = 0;";
+  learn_facts();
+}
+
+void Connection::connect(const Address& address) {
+  const Parameters parameters = parameters_of(address);
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : parameters) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+  handle_.reset(PQconnectdbParams(names.data(), values.data(), 0));
+  if (PQstatus(handle_.get()) == CONNECTION_OK) return;
+  // libpq gives no code here, so ask whether the server takes connections at all.
+  const std::string message = first_line(PQerrorMessage(handle_.get()));
+  const PGPing ping = PQpingParams(names.data(), values.data(), 0);
+  if (ping == PQPING_NO_ATTEMPT) throw Error(ErrorKind::Usage, message, "Check the address's parameters.");
+  if (ping != PQPING_OK) {
+    throw Error(ErrorKind::Transient, message, "Check the host and port, and that the server is running.");
+  }
+  throw Error(ErrorKind::Failed, message,
+              "Check the user, database and sslmode. The password comes from the address, PGPASSWORD or ~/.pgpass.");
+}
+
+void Connection::learn_facts() {
+  const sql::TextRow row = query(
+      "SELECT current_schema(), current_user, pg_backend_pid(), has_database_privilege(d.oid, 'TEMP'), d.oid,"
+      " CASE WHEN NOT pg_is_in_recovery() THEN pg_postmaster_start_time() END,"
+      " has_function_privilege('pg_control_system()', 'EXECUTE')"
+      " FROM pg_database d WHERE datname = current_database()")[0];
+  facts_.default_schema = row[0];
+  facts_.user = row[1];
+  facts_.pooled = row[2] != std::to_string(PQbackendPID(handle_.get()));  // a pooler makes up its own number
+  facts_.may_stage = row[3] == "t";
+  const std::string address =
+      fmt::format("postgres://{}:{}/{}", PQhost(handle_.get()), PQport(handle_.get()), PQdb(handle_.get()));
+  const std::string cluster =
+      row[6] == "t" ? query("SELECT system_identifier FROM pg_control_system()")[0][0] : address;
+  facts_.identity = {.address = address,
+                     .database = fmt::format("postgres:{}:{}", cluster, row[4]),
+                     .instance = row[5],
+                     .default_schema = row[0]};
+}
+
+void Connection::fail(const pg_result* result) {
+  cancellation_.check();
+  if (result != nullptr && PQresultErrorField(result, PG_DIAG_SQLSTATE) != nullptr) throw server_error(result);
+  const std::string message = first_line(PQerrorMessage(handle_.get()));
+  throw Error(ErrorKind::Transient, "the connection to PostgreSQL was lost: " + message);
+}
+
+void Connection::send(const std::string& statements) {
+  cancellation_.check();
+  if (PQsendQuery(handle_.get(), statements.c_str()) == 0) fail(nullptr);
+}
+
+Connection::Result Connection::receive(std::uint64_t* matched) {
+  Result last(nullptr, PQclear);
+  Result failure(nullptr, PQclear);
+  while (Result result{PQgetResult(handle_.get()), PQclear}) {
+    const ExecStatusType status = PQresultStatus(result.get());
+    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) return result;
+    if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) {
+      if (!failure) failure = std::move(result);
+      continue;
+    }
+    if (matched != nullptr) *matched += parse_number<std::uint64_t>(PQcmdTuples(result.get())).value_or(0);
+    if (!last || status == PGRES_TUPLES_OK) last = std::move(result);
+  }
+  if (failure || !last) fail(failure.get());
+  return last;
+}
+
+Connection::Result Connection::run(const std::string& statements, std::uint64_t* matched) {
+  if (in_transaction()) {
+    send(statements);
+    return receive(matched);
+  }
+  try {
+    send("BEGIN;" + settings_ + statements + ";COMMIT");
+    return receive(matched);
+  } catch (...) {
+    abandon();
+    throw;
+  }
+}
+
+std::uint64_t Connection::execute(const std::string& statements) {
+  std::uint64_t matched = 0;
+  run(statements, &matched);
+  return matched;
+}
+
+sql::TextRows Connection::query(const std::string& statement) {
+  constexpr Oid kBytea = 17;
+  const Result result = run(statement);
+  sql::TextRows rows(PQntuples(result.get()));
+  for (int i = 0; i < std::ssize(rows); ++i) {
+    for (int j = 0; j < PQnfields(result.get()); ++j) {
+      const std::string_view text = PQgetvalue(result.get(), i, j);
+      const bool hex = PQftype(result.get(), j) == kBytea && !text.empty();
+      rows[i].push_back(hex ? from_hex(text.substr(2)).value_or("") : std::string(text));
+    }
+  }
+  return rows;
+}
+
+void Connection::begin(const std::string& opening) {
+  send(opening + ";" + settings_);
+  receive();
+}
+
+bool Connection::in_transaction() const { return PQtransactionStatus(handle_.get()) != PQTRANS_IDLE; }
+
+void Connection::abandon() noexcept {
+  if (in_transaction()) PQclear(PQexec(handle_.get(), "ROLLBACK"));
+}
+
+void Connection::transact(const std::function<void()>& work) {
+  if (in_transaction()) {
+    work();
+    return;
+  }
+  try {
+    begin("BEGIN");
+    work();
+    execute("COMMIT");
+  } catch (...) {
+    abandon();
+    throw;
+  }
+}
+
+void Connection::copy_out(const std::string& statement, const std::function<void(std::string_view)>& consume) {
+  run(statement);
+  char* data = nullptr;
+  int size = 0;
+  while ((size = PQgetCopyData(handle_.get(), &data, 0)) > 0) {
+    const Owned row(data, PQfreemem);
+    try {
+      consume({data, static_cast<size_t>(size)});
+    } catch (...) {
+      skip_rest_of_copy();
+      throw;
+    }
+  }
+  if (size != -1) fail(nullptr);
+  receive();
+}
+
+// Reading on keeps the snapshot for other tables. If much is left, a new connection is quicker.
+void Connection::skip_rest_of_copy() noexcept {
+  const Stopwatch watch;
+  char* data = nullptr;
+  while (PQgetCopyData(handle_.get(), &data, 0) > 0) {
+    PQfreemem(data);
+    if (watch.seconds() > 1) ::shutdown(PQsocket(handle_.get()), SHUT_RDWR);
+  }
+  while (Result result{PQgetResult(handle_.get()), PQclear}) {
+    if (PQresultStatus(result.get()) == PGRES_COPY_OUT) break;
+  }
+}
+
+std::uint64_t Connection::copy_in(const std::string& statement, const std::function<bool(Buffer&)>& produce) {
+  run(statement);
+  std::exception_ptr failure;
+  Buffer buffer;
+  try {
+    for (bool more = true; more; buffer.clear()) {
+      more = produce(buffer);
+      if (PQputCopyData(handle_.get(), buffer.view().data(), static_cast<int>(buffer.size())) != 1) break;
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (PQputCopyEnd(handle_.get(), failure ? "abandoned" : nullptr) != 1 && PQstatus(handle_.get()) != CONNECTION_OK) {
+    fail(nullptr);
+  }
+  std::uint64_t stored = 0;
+  try {
+    receive(&stored);
+  } catch (const Error&) {
+    if (!failure) throw;
+  }
+  if (failure) std::rethrow_exception(failure);
+  return stored;
+}
+
+std::string Connection::quote(std::string_view name) const { return enclosed(name, '"'); }
+
+std::string Connection::quote_table(const TableName& table) const {
+  const std::string& schema = table.schema.empty() ? facts_.default_schema : table.schema;
+  return schema.empty() ? quote(table.name) : quote(schema) + "." + quote(table.name);
+}
+
+// An E'' string means the same whatever standard_conforming_strings is, and takes the type of its column.
+std::string Connection::literal(const Value& value, const Type& type) const {
+  if (value.is_null()) return "NULL";
+  Buffer scratch;
+  std::string out = "E'";
+  for (const char c : text_form(value, type, scratch)) out.append(c == '\'' || c == '\\' ? 2 : 1, c);
+  return out + "'";
+}
+
+}  // namespace syncline::postgres

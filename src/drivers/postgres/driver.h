@@ -1,0 +1,10 @@
+#pragma once
+
+#include "connector/registry.h"
+
+namespace syncline::postgres {
+
+std::unique_ptr<Source> open_source(const Address& address, Cancellation& cancellation);
+std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation);
+
+}  // namespace syncline::postgres

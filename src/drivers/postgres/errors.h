@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+struct pg_result;
+
+namespace syncline::postgres {
+
+// For a result that has an SQLSTATE.
+Error server_error(const pg_result* result);
+
+std::string first_line(std::string_view message);
+
+}  // namespace syncline::postgres

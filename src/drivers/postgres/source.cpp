@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "data/row_codec.h"
+#include "drivers/postgres/catalog.h"
+#include "drivers/postgres/driver.h"
+#include "drivers/postgres/reader.h"
+
+namespace syncline::postgres {
+namespace {
+
+constexpr auto kBegin = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY";
+
+// What all sessions on one snapshot share.
+struct Snapshot {
+  std::string exported;
+  std::uint64_t oldest_open = 0;  // transactions before this one had ended
+  std::uint64_t next = 0;
+  // A restart, a crash or a restore can use transaction numbers again. Each of them changes this.
+  std::string server_life;
+  std::map<TableName, Relation> relations;
+};
+
+class PostgresSource final : public Source, ChangeProbe {
+ public:
+  PostgresSource(const Address& address, Cancellation& cancellation)
+      : address_(address), cancellation_(cancellation), connection_(address, cancellation) {}
+
+  // Tells a pooler that the session is clean, where a bare disconnect would make it close the server's end too.
+  ~PostgresSource() override { connection_.abandon(); }
+
+  Identity identity() override { return connection_.facts().identity; }
+
+  std::vector<Table> snapshot() override {
+    connection_.begin(kBegin);
+    const sql::TextRow row = connection_.query(
+        "SELECT pg_export_snapshot(), txid_snapshot_xmin(s), txid_snapshot_xmax(s),"
+        " concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) FROM txid_current_snapshot() s")
+                                 [0];
+    Catalog catalog = read_catalog(connection_);
+    snapshot_ = std::make_shared<Snapshot>(
+        Snapshot{row[0], std::stoull(row[1]), std::stoull(row[2]), row[3], std::move(catalog.relations)});
+    connection_.execute("SAVEPOINT reading");
+    return std::move(catalog.tables);
+  }
+
+  void check_access(const Table& table) override {
+    const Relation& relation = snapshot_->relations.at(table.name);
+    const std::string user = connection_.quote(connection_.facts().user);
+    if (!relation.readable) {
+      const std::string schema = table.name.schema.empty() ? connection_.facts().default_schema : table.name.schema;
+      throw Error(ErrorKind::Failed, "the source's user may not read it",
+                  fmt::format("Leave it out with --exclude, or run in the source: GRANT USAGE ON SCHEMA {0} TO {1}; "
+                              "GRANT SELECT ON {2} TO {1};",
+                              connection_.quote(schema), user, connection_.quote_table(table.name)));
+    }
+    if (relation.rows_hidden) {
+      throw Error(ErrorKind::Failed, "row security may hide some of its rows from the source's user",
+                  fmt::format("Connect as the table's owner, or run in the source: ALTER ROLE {} BYPASSRLS;", user));
+    }
+  }
+
+  void read(const ReadRequest& request, const BatchSink& sink) override {
+    while_locked(*request.table, [&] { read_rows(connection_, request, partitioned(*request.table), sink); });
+  }
+
+  [[nodiscard]] std::unique_ptr<Source> fork() const override {
+    // A pool may have only the one server connection that we hold, and a second session would wait for it for ever.
+    if (connection_.facts().pooled) return nullptr;
+    auto other = std::make_unique<PostgresSource>(address_, cancellation_);
+    other->connection_.begin(fmt::format("{}; SET TRANSACTION SNAPSHOT '{}'", kBegin, snapshot_->exported));
+    other->connection_.execute("SAVEPOINT reading");
+    other->snapshot_ = snapshot_;
+    return other;
+  }
+
+  std::vector<std::string> split(const Table& table, size_t count) override {
+    constexpr std::uint64_t kSmallestPartPages = 4096;
+    const Relation& relation = snapshot_->relations.at(table.name);
+    count = std::min<std::uint64_t>(count, relation.pages / kSmallestPartPages);
+    // Before version 14, each part would scan the whole table.
+    if (count < 2 || relation.kind != 'r' || connection_.facts().version < 140000) return {""};
+    std::vector<std::string> parts;
+    for (size_t i = 0; i < count; ++i) {
+      parts.push_back(fmt::format("ctid >= '({},0)'", relation.pages * i / count));
+      if (i + 1 < count) parts.back() += fmt::format(" AND ctid < '({},0)'", relation.pages * (i + 1) / count);
+    }
+    return parts;
+  }
+
+  ChangeProbe* probe() override { return this; }
+
+  std::string mark(const Table& table) override {
+    const std::string& layout = snapshot_->relations.at(table.name).layout;
+    if (layout.empty()) return "";
+    return fmt::format("{:x} {}", hash_64(snapshot_->server_life + layout), snapshot_->oldest_open);
+  }
+
+  // A row version that the mark's snapshot could not see was made by a transaction no older than its oldest open one.
+  std::optional<std::vector<Range>> census(const Table& table, const std::string& column, int shift,
+                                           const std::string& earlier, size_t limit) override {
+    constexpr std::uint64_t kComparableTransactions = 1U << 30U;
+    const std::string now = mark(table);
+    const size_t number_at = now.find(' ') + 1;
+    if (now.empty() || !earlier.starts_with(now.substr(0, number_at))) return std::nullopt;
+    const std::uint64_t since = parse_number<std::uint64_t>(earlier.substr(number_at)).value_or(0);
+    if (since > snapshot_->next || snapshot_->next - since > kComparableTransactions) return std::nullopt;
+
+    sql::TextRows rows;
+    while_locked(table, [&] {
+      rows = connection_.query(fmt::format(
+          "SELECT {}, count(*), bool_or(age(xmin) BETWEEN 0 AND (SELECT age('{}'::xid))) FROM {} {} LIMIT {}",
+          column.empty() ? "0" : fmt::format("{}::int8 >> {}", connection_.quote(column), shift),
+          static_cast<std::uint32_t>(since), from_clause(connection_, table.name, partitioned(table)),
+          column.empty() ? "" : "GROUP BY 1", limit + 1));
+    });
+    if (rows.size() > limit) return std::nullopt;
+    std::vector<Range> ranges;
+    ranges.reserve(rows.size());
+    for (const sql::TextRow& row : rows) {
+      if (row[0].empty()) return std::nullopt;
+      ranges.push_back({std::stoll(row[0]), std::stoull(row[1]), row[2] == "t"});
+    }
+    return ranges;
+  }
+
+ private:
+  [[nodiscard]] bool partitioned(const Table& table) const { return snapshot_->relations.at(table.name).kind == 'p'; }
+
+  // A table that was truncated, rewritten or replaced after the snapshot began reads as empty in it. So lock it and
+  // all that lies behind it, then check that each is still what the snapshot knows. The locks last only for `work`,
+  // which keeps the application's migrations waiting for as short a time as can be.
+  void while_locked(const Table& table, const std::function<void()>& work) {
+    constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
+    try {
+      const sql::TextRows check = connection_.query(fmt::format(
+          "SELECT FROM {} LIMIT 0; SELECT {}::regclass <> {}::oid OR EXISTS (SELECT FROM pg_locks l WHERE l.pid = "
+          "pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384 AND (SELECT c.relkind IN ('r', 'm') "
+          "AND "
+          "c.relfilenode <> pg_relation_filenode(c.oid) FROM pg_class c WHERE c.oid = l.relation) IS NOT FALSE)",
+          from_clause(connection_, table.name, partitioned(table)),
+          connection_.text_literal(connection_.quote_table(table.name)), snapshot_->relations.at(table.name).oid));
+      if (check[0][0] == "t") throw Error(ErrorKind::Transient, "the table was truncated or rewritten during the run");
+      work();
+    } catch (...) {
+      try {
+        connection_.execute(kUnlock);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the cause
+      }
+      throw;
+    }
+    connection_.execute(kUnlock);
+  }
+
+  Address address_;
+  Cancellation& cancellation_;
+  Connection connection_;
+  std::shared_ptr<const Snapshot> snapshot_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const Address& address, Cancellation& cancellation) {
+  return std::make_unique<PostgresSource>(address, cancellation);
+}
+
+}  // namespace syncline::postgres

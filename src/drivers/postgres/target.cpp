@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "drivers/postgres/catalog.h"
+#include "drivers/postgres/driver.h"
+#include "drivers/postgres/reader.h"
+#include "drivers/postgres/schema.h"
+#include "drivers/postgres/types.h"
+#include "drivers/postgres/writer.h"
+#include "drivers/sql/savepoint.h"
+#include "drivers/sql/store.h"
+
+namespace syncline::postgres {
+namespace {
+
+sql::StoreDialect store_dialect(const Connection& connection) {
+  const Connection::Facts& facts = connection.facts();
+  return {.text_type = "text",
+          .bytes_type = "bytea",
+          .time_type = "timestamptz",
+          .time = describe_type("timestamp with time zone"),
+          .format_table_query = fmt::format("SELECT 1 WHERE to_regclass({}) IS NOT NULL",
+                                            connection.text_literal(connection.quote_table({"", "_syncline_format"}))),
+          .create_hint = fmt::format("Run in the target: GRANT USAGE, CREATE ON SCHEMA {} TO {};",
+                                     connection.quote(facts.default_schema.empty() ? "public" : facts.default_schema),
+                                     connection.quote(facts.user))};
+}
+
+class PostgresTarget final : public Target {
+ public:
+  PostgresTarget(const Address& address, Cancellation& cancellation)
+      : connection_(address, cancellation),
+        schema_(connection_),
+        store_(connection_, *this, store_dialect(connection_)) {}
+
+  Identity identity() override { return connection_.facts().identity; }
+  Schema& schema() override { return schema_; }
+  StateStore& store() override { return store_; }
+  [[nodiscard]] bool concurrent() const override { return true; }
+
+  std::vector<Table> tables() override {
+    Catalog catalog;
+    connection_.transact([&] { catalog = read_catalog(connection_); });
+    return std::move(catalog.tables);
+  }
+
+  void begin() override {
+    // Deferred constraints must fail at the write, where the row at fault can be found. The last settings make the
+    // server notice a run that died, and free its locks for the next.
+    connection_.begin("BEGIN ISOLATION LEVEL READ COMMITTED");
+    connection_.execute(
+        fmt::format("SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL lock_timeout = '10s'; SET LOCAL tcp_keepalives_idle = 30;"
+                    "SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6;{}",
+                    connection_.facts().version >= 140000 ? "SET LOCAL client_connection_check_interval = '1s'" : ""));
+  }
+
+  // COMMIT after an error would roll back and report success, so a statement goes first that would fail.
+  void commit() override { connection_.execute("SELECT; COMMIT"); }
+  void rollback() noexcept override { connection_.abandon(); }
+
+  void write(const Destination& destination, Operation operation, Rows rows) override {
+    sql::write_exactly(connection_, operation, rows,
+                       [&] { return change_rows(connection_, destination, operation, rows); });
+  }
+
+  void read(const ReadRequest& request, const BatchSink& sink) override {
+    connection_.transact([&] { read_rows(connection_, request, true, sink); });
+  }
+
+  bool holds_rows(const Table& table) override { return sql::holds_rows(connection_, table); }
+
+ private:
+  Connection connection_;
+  PostgresSchema schema_;
+  sql::Store store_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation) {
+  return std::make_unique<PostgresTarget>(address, cancellation);
+}
+
+}  // namespace syncline::postgres

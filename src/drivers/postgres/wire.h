@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "data/batch.h"
+#include "data/type.h"
+
+// The binary format of COPY, apart from any socket.
+namespace syncline::postgres {
+
+enum class Codec : std::uint8_t {
+  None,  // the type travels in its text form
+  Boolean,
+  Int2,
+  Int4,
+  Int8,  // also times and timestamps
+  Oid,
+  Float4,
+  Float8,
+  Numeric,
+  Money,
+  Date,
+  Uuid,
+  Text,
+  Jsonb,
+  Bytes,
+};
+
+Codec codec_of(const Type& type);
+
+constexpr std::string_view kCopyHeader("PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19);
+constexpr std::string_view kCopyTrailer = "\377\377";
+
+// Adds the row in one message of COPY TO, if it has one. Codec::None stands for a column that was selected as text.
+void decode_tuple(std::string_view message, std::span<const Codec> codecs, Batch& batch);
+
+// A row is a count and that many fields. Throws ErrorKind::Refused for a value that the format cannot carry.
+void encode_count(Buffer& out, size_t fields);
+void encode_field(Buffer& out, const Value& value, Codec codec);
+
+}  // namespace syncline::postgres

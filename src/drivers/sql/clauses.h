@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "connector/target.h"
+#include "drivers/sql/session.h"
+
+// Pieces of SQL that are the same on every engine.
+namespace syncline::sql {
+
+template <class Items, class Spell>
+std::string joined(const Items& items, std::string_view separator, Spell spell) {
+  std::string out;
+  bool first = true;
+  for (const auto& item : items) {
+    if (!std::exchange(first, false)) out += separator;
+    out += spell(item);
+  }
+  return out;
+}
+
+// The expression for a cell of the row in hand: a literal, a parameter or a column of the stage.
+using CellSql = std::function<std::string(size_t cell)>;
+
+// An Update, Reclaim, Mark or Erase by key.
+struct ChangeClauses {
+  std::string table;
+  std::string assignments;  // empty for Erase
+  std::string condition;
+
+  ChangeClauses(const Session& session, const Destination& destination, Operation operation, const CellSql& cell);
+  // For one row. `update` is the engine's verb, with any modifiers.
+  [[nodiscard]] std::string statement(std::string_view update = "UPDATE") const;
+};
+
+// The destination's time, as a literal for its kSyncedAt column.
+std::string synced_at(const Session& session, const Destination& destination);
+
+// A statement for each row, with literals. For a few rows it is quicker than a stage.
+std::string inline_changes(const Session& session, const Destination& destination, Operation operation, Rows rows);
+bool worth_staging(Rows rows);
+
+constexpr std::string_view kStage = "_syncline_stage";
+// The stage's columns have names that no table's have, so no statement needs an alias.
+std::string stage_column(size_t cell);
+std::vector<Column> stage_columns(std::vector<Column> columns);
+
+// True for the rows in the span, given the quoted column.
+std::string span_condition(const std::string& column, Span span, bool nullable);
+
+}  // namespace syncline::sql

@@ -1,0 +1,15 @@
+#include "drivers/sql/session.h"
+
+#include "drivers/sql/clauses.h"
+
+namespace syncline::sql {
+
+std::string Session::quote_all(const std::vector<std::string>& names) const {
+  return joined(names, ", ", [this](const std::string& name) { return quote(name); });
+}
+
+std::string Session::quote_all(const std::vector<Column>& columns) const {
+  return joined(columns, ", ", [this](const Column& column) { return quote(column.name); });
+}
+
+}  // namespace syncline::sql

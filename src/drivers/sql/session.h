@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/table.h"
+#include "data/value.h"
+
+namespace syncline::sql {
+
+// A small result as bytes, with NULL as the empty string.
+using TextRow = std::vector<std::string>;
+using TextRows = std::vector<TextRow>;
+
+// What the shared SQL needs of an engine's connection.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  // Runs one or more statements, and gives the number of rows that they matched.
+  virtual std::uint64_t execute(const std::string& statements) = 0;
+  virtual TextRows query(const std::string& statement) = 0;
+
+  [[nodiscard]] virtual std::string quote(std::string_view name) const = 0;
+  [[nodiscard]] virtual std::string quote_table(const TableName& table) const { return quote(table.name); }
+  [[nodiscard]] virtual std::string literal(const Value& value, const Type& type) const = 0;
+
+  [[nodiscard]] std::string text_literal(std::string_view text) const { return literal(Value::of_text(text), Type()); }
+  [[nodiscard]] std::string quote_all(const std::vector<std::string>& names) const;
+  [[nodiscard]] std::string quote_all(const std::vector<Column>& columns) const;
+};
+
+}  // namespace syncline::sql

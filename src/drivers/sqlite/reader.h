@@ -1,0 +1,17 @@
+#pragma once
+
+#include "connector/read.h"
+#include "drivers/sqlite/catalog.h"
+#include "drivers/sqlite/connection.h"
+
+namespace syncline::sqlite {
+
+// Reads with one statement for each span.
+void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink);
+
+// Reads a batch at a time, and holds no lock while the sink works: without WAL, a reader keeps writers from
+// committing. A row whose key stays the same all the while is delivered exactly once.
+void read_in_short_steps(Connection& connection, const ReadRequest& request, const Relation& relation,
+                         const BatchSink& sink);
+
+}  // namespace syncline::sqlite

@@ -1,0 +1,65 @@
+#include <sqlite3.h>
+
+#include "drivers/sql/savepoint.h"
+#include "drivers/sql/store.h"
+#include "drivers/sqlite/catalog.h"
+#include "drivers/sqlite/driver.h"
+#include "drivers/sqlite/reader.h"
+#include "drivers/sqlite/schema.h"
+#include "drivers/sqlite/types.h"
+#include "drivers/sqlite/writer.h"
+
+namespace syncline::sqlite {
+namespace {
+
+sql::StoreDialect store_dialect() {
+  return {.text_type = "TEXT",
+          .bytes_type = "BLOB",
+          .time_type = "TIMESTAMPTZ",
+          .time = describe_type("TIMESTAMPTZ"),
+          .format_table_query = "SELECT 1 FROM sqlite_schema WHERE name = '_syncline_format'"};
+}
+
+class SqliteTarget final : public Target {
+ public:
+  SqliteTarget(const Address& address, Cancellation& cancellation)
+      : connection_(address.path, Connection::Access::Write, cancellation),
+        schema_(connection_),
+        store_(connection_, *this, store_dialect()) {}
+
+  Identity identity() override { return connection_.identity(); }
+  std::vector<Table> tables() override { return read_catalog(connection_).tables; }
+  Schema& schema() override { return schema_; }
+  StateStore& store() override { return store_; }
+  [[nodiscard]] bool concurrent() const override { return false; }
+
+  void begin() override {
+    connection_.create_file();
+    connection_.execute("BEGIN IMMEDIATE");
+  }
+  void commit() override { connection_.execute("COMMIT"); }
+  void rollback() noexcept override {
+    if (connection_.in_transaction()) sqlite3_exec(connection_.handle(), "ROLLBACK", nullptr, nullptr, nullptr);
+  }
+
+  void write(const Destination& destination, Operation operation, Rows rows) override {
+    sql::write_exactly(connection_, operation, rows,
+                       [&] { return change_rows(connection_, destination, operation, rows); });
+  }
+
+  void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
+  bool holds_rows(const Table& table) override { return sql::holds_rows(connection_, table); }
+
+ private:
+  Connection connection_;
+  SqliteSchema schema_;
+  sql::Store store_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation) {
+  return std::make_unique<SqliteTarget>(address, cancellation);
+}
+
+}  // namespace syncline::sqlite

@@ -1,0 +1,33 @@
+#include "state/stream.h"
+
+#include "base/crash_point.h"
+#include "base/error.h"
+
+namespace syncline {
+
+Stream::~Stream() {
+  if (open_) target_.rollback();
+}
+
+void Stream::begin() {
+  crash_point("before-begin");
+  open_ = true;
+  target_.begin();
+  StateStore& store = target_.store();
+  if (!(epoch_ == 0 ? store.add_stream(table_id_, part_, 1) : store.advance_stream(table_id_, part_, epoch_))) {
+    throw_contended();
+  }
+}
+
+void Stream::commit(const std::string& checkpoint) {
+  target_.store().put_checkpoint(table_id_, part_, checkpoint);
+  crash_point("before-commit");
+  target_.commit();
+  open_ = false;
+  ++epoch_;
+  crash_point("after-commit");
+}
+
+void throw_contended() { throw Error(ErrorKind::Contended, "another run is writing it"); }
+
+}  // namespace syncline

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "config/options.h"
+
+namespace syncline {
+
+// Throws ErrorKind::Held if so many inferred deletes need a person's word.
+void check_guard(const std::optional<DeleteLimit>& limit, std::uint64_t live_rows, std::uint64_t deletes,
+                 std::uint64_t inserts);
+
+}  // namespace syncline

@@ -1,0 +1,118 @@
+#include "sync/reconcile.h"
+
+#include <utility>
+
+#include "base/clock.h"
+#include "base/crash_point.h"
+#include "compare/row_comparer.h"
+#include "sync/guard.h"
+#include "sync/reading.h"
+
+namespace syncline {
+namespace {
+
+class Reconciler {
+ public:
+  Reconciler(const Context& context, Source& source, TableTarget& table, const Mapping& mapping)
+      : context_(context),
+        source_(source),
+        table_(table),
+        mapping_(mapping),
+        state_(table.state()),
+        writer_(table.make_writer(table.target(), mapping, state_.digests)) {}
+
+  Counts run(const std::vector<Slice>& slices) {
+    table_.begin();
+    table_.clear_rejects();
+    for (const Slice& slice : slices) state_.digests.forget(slice.spans);
+    live_rows_ = state_.digests.total().rows;
+    for (const Slice& slice : slices) compare(slice);
+    crash_point("compared");
+    check_guard(context_.options.max_delete, live_rows_, deletes_, inserts_);
+    state_.trusted = true;
+    return flush();
+  }
+
+ private:
+  Counts flush() {
+    Counts counts = writer_.flush();
+    counts.zero_dates = std::exchange(zero_dates_, 0);
+    return counts;
+  }
+
+  void compare(const Slice& slice) {
+    const TablePlan& plan = table_.plan();
+    const Destination& destination = mapping_.destination;
+    RowComparer comparer(
+        {.row_width = destination.columns.size(),
+         .handle_width = std::max<size_t>(destination.key.size(), 1),
+         .keyed = !destination.key.empty(),
+         .unique_keys = mapping_.unique_keys,
+         .expected_source_rows = slice.source_rows,
+         .memory_bytes = context_.compare_bytes()},
+        [this](Difference difference, const RowPrint& print, Row row) { mend(difference, print, row); });
+    if (plan.existing || !context_.options.dry_run) {
+      read_target(context_, table_.target(), context_.options.dry_run ? *plan.existing : plan.target, mapping_,
+                  slice.spans, [&](const RowPrint& print, bool marked, Row /*row*/, Row handle) {
+                    comparer.add_target(print, marked, handle);
+                    live_rows_ += marked ? 0 : 1;
+                  });
+    }
+    read_source(context_, source_, plan, mapping_, {.spans = &slice.spans}, [&](Parcel& parcel) {
+      for (Parcel::Misfit& misfit : parcel.misfits) {
+        state_.digests.add(misfit.print);
+        if (misfit.has_identity) comparer.add_source(misfit.print, {});
+        writer_.reject(std::move(misfit.reject), misfit.print.position);
+      }
+      for (size_t i = 0; i < parcel.prints.size(); ++i) {
+        state_.digests.add(parcel.prints[i]);
+        comparer.add_source(parcel.prints[i], parcel.rows[i]);
+      }
+    });
+    comparer.finish();
+  }
+
+  void mend(Difference difference, const RowPrint& print, Row row) {
+    switch (difference) {
+      case Difference::Repeated: writer_.reject(row, "another row has the same key", print.position); return;
+      case Difference::Changed: writer_.add(Change::Update, row, print.position); break;
+      case Difference::Extra:
+        if (table_.plan().record.deletes == Deletes::Ignore) return;
+        ++deletes_;
+        writer_.add(Change::Delete, row, print.position);
+        return;
+      default:
+        ++inserts_;
+        writer_.add(difference == Difference::Marked ? Change::Revive : Change::Insert, row, print.position);
+    }
+    zero_dates_ += print.zero_dates;
+    // A delete must wait for the guard.
+    if (!state_.loaded && deletes_ == 0 && inserts_ % 1024 == 0 && since_commit_.seconds() > 2) {
+      state_.trusted = false;
+      table_.commit(flush());
+      table_.begin();
+      since_commit_ = {};
+    }
+  }
+
+  const Context& context_;
+  Source& source_;
+  TableTarget& table_;
+  const Mapping& mapping_;
+  ScanState& state_;
+  ChangeWriter writer_;
+  std::uint64_t live_rows_ = 0;
+  std::uint64_t deletes_ = 0;
+  std::uint64_t inserts_ = 0;
+  std::uint64_t zero_dates_ = 0;
+  Stopwatch since_commit_;
+};
+
+}  // namespace
+
+Counts reconcile(const Context& context, Source& source, TableTarget& table, const Mapping& mapping,
+                 const std::vector<Slice>& slices) {
+  return Reconciler(context, source, table, mapping).run(slices);
+}
+
+}  // namespace syncline

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apply/counts.h"
+#include "base/error.h"
+#include "data/table.h"
+
+namespace syncline {
+
+struct TableReport {
+  TableName name;
+  TableName target_name;
+  Counts counts;  // of what was committed; `rejected` is all that wait
+  double seconds = 0;
+  bool marks = false;
+  std::vector<std::string> statements;  // DDL that ran, or would
+  std::vector<std::string> notes;
+  std::optional<Error> error;
+
+  void note(std::string text) {
+    if (std::ranges::count(notes, text) == 0) notes.push_back(std::move(text));
+  }
+};
+
+struct RunReport {
+  std::deque<TableReport> tables;
+  std::vector<std::string> notes;
+  std::optional<Error> error;  // of the run as a whole
+  double seconds = 0;
+};
+
+// Told what a run is doing, from any of its threads.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // The tables to come, and an estimate of their rows.
+  virtual void planned(size_t tables, std::uint64_t rows) = 0;
+  // A pass over about `rows` rows starts. `activity` is a literal such as "copying".
+  virtual void started(const Table& table, const char* activity, std::uint64_t rows) = 0;
+  virtual void advanced(const Table& table, std::uint64_t rows) = 0;
+  virtual void finished(const TableReport& report) = 0;
+  virtual void retrying(const Error& error, double delay_seconds) = 0;
+};
+
+}  // namespace syncline

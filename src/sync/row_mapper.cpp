@@ -1,0 +1,74 @@
+#include "sync/row_mapper.h"
+
+#include <fmt/core.h>
+
+namespace syncline {
+
+RowMapper::RowMapper(const TablePlan& plan, const Mapping& mapping)
+    : mapping_(mapping),
+      may_widen_(plan.record.created && !plan.profiled),
+      printer_(mapping.destination.key, mapping.ordered) {
+  const Destination& destination = mapping.destination;
+  for (size_t cell = 0; cell < destination.columns.size(); ++cell) {
+    const Column& from = mapping.source_columns[cell];
+    const Column& to = destination.columns[cell];
+    Conversion conversion(from.type, to.type);
+    if (!conversion.is_identity()) steps_.push_back({cell, std::move(conversion)});
+    const bool in_key = std::ranges::count(destination.key, cell) > 0;
+    if ((in_key || !to.nullable) && (from.nullable || from.type.odd_dates)) required_.push_back(cell);
+  }
+}
+
+void RowMapper::map(Batch& batch, Parcel& parcel) {
+  std::swap(batch, parcel.rows);
+  parcel.prints.clear();
+  parcel.misfits.clear();
+  Batch& rows = parcel.rows;
+  const size_t count = rows.size();
+  for (size_t i = 0; i < count; ++i) {
+    const std::span<Value> row = rows[i];
+    size_t zero_dates = 0;
+    for (Step& step : steps_) {
+      Value& value = row[step.cell];
+      if (value.is_null()) continue;
+      if (const char* cause = step.conversion.apply(value, rows.arena())) faults_.push_back({step.cell, cause, false});
+      if (value.is_null()) ++zero_dates;
+    }
+    for (const size_t cell : required_) {
+      if (row[cell].is_null()) faults_.push_back({cell, "it is NULL", true});
+    }
+    if (!faults_.empty()) {
+      parcel.misfits.push_back(describe(row));
+      faults_.clear();
+      continue;
+    }
+    const size_t kept = parcel.prints.size();
+    parcel.prints.emplace_back(printer_.print(row)).zero_dates = zero_dates;
+    if (kept != i) std::ranges::copy(row, rows[kept].begin());
+  }
+  rows.truncate(parcel.prints.size());
+}
+
+Parcel::Misfit RowMapper::describe(Row row) {
+  const Destination& destination = mapping_.destination;
+  std::vector<NamedValue> cells;
+  cells.reserve(row.size());
+  for (size_t i = 0; i < row.size(); ++i)
+    cells.push_back({destination.columns[i].name, &destination.columns[i].type, row[i]});
+  bool key_fits = !destination.key.empty();
+  std::string cause;
+  for (const Fault& fault : faults_) {
+    const Column& column = destination.columns[fault.cell];
+    const Type& from = mapping_.source_columns[fault.cell].type;
+    const bool widest = column.type.kind == Kind::Text && column.type.length == Type::kUnlimited;
+    if (may_widen_ && from.loose && !fault.converted && !widest) throw NeedsWidening();
+    if (!fault.converted) cells[fault.cell].type = &from;
+    const bool in_key = std::ranges::count(destination.key, fault.cell) > 0;
+    key_fits = key_fits && !in_key;
+    cause += fmt::format("{}{} {} ({}): {}", cause.empty() ? "" : "; ", in_key ? "key column" : "column", column.name,
+                         column.type.native, fault.cause);
+  }
+  return {printer_.print(row), key_fits, describe_reject(cells, destination.key, std::move(cause))};
+}
+
+}  // namespace syncline

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <vector>
+
+#include "compare/row_print.h"
+#include "data/conversion.h"
+#include "state/rejects.h"
+#include "sync/table_plan.h"
+
+namespace syncline {
+
+// A batch in the target's form.
+struct Parcel {
+  struct Misfit {
+    RowPrint print;
+    bool has_identity = false;  // its key fits, so the target may hold an earlier version of it
+    Reject reject;
+  };
+
+  Batch rows;                    // those that fit
+  std::vector<RowPrint> prints;  // one for each
+  std::vector<Misfit> misfits;
+};
+
+// A loose value does not fit its column, which may be widened.
+class NeedsWidening : public std::exception {};
+
+// Turns the source's rows into the target's. One thread uses it at a time.
+class RowMapper {
+ public:
+  RowMapper(const TablePlan& plan, const Mapping& mapping);
+
+  // Takes the rows out of `batch`, and leaves the parcel's old buffers there.
+  void map(Batch& batch, Parcel& parcel);
+
+ private:
+  struct Step {
+    size_t cell;
+    Conversion conversion;
+  };
+  struct Fault {
+    size_t cell;
+    const char* cause;
+    bool converted;
+  };
+
+  Parcel::Misfit describe(Row row);
+
+  const Mapping& mapping_;
+  bool may_widen_;
+  std::vector<Step> steps_;
+  std::vector<size_t> required_;  // cells that must not be NULL; the target might make up a value
+  std::vector<Fault> faults_;     // of the row in hand
+  RowPrinter printer_;
+};
+
+}  // namespace syncline

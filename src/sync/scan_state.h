@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "compare/range_digests.h"
+
+namespace syncline {
+
+// The checkpoint of a table under `scan`.
+struct ScanState {
+  bool loaded = false;  // the first load has ended, and its indexes are built
+  bool trusted = true;  // the digests describe the target's rows; otherwise all are compared
+  std::string mark;     // from ChangeProbe, of the last complete pass
+  RangeDigests digests;
+
+  [[nodiscard]] std::string encode() const;
+  // What is damaged comes back as not trusted.
+  static ScanState decode(std::string_view bytes);
+};
+
+}  // namespace syncline

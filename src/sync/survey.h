@@ -1,0 +1,18 @@
+#pragma once
+
+#include "sync/context.h"
+#include "sync/scan_state.h"
+#include "sync/table_plan.h"
+
+namespace syncline {
+
+struct Survey {
+  RangeDigests digests;  // of the source as it is; unsettled where only its rows can tell
+  bool probed = false;   // the state's mark was of use
+};
+
+// Asks the source's probe where it has one, and reads every row otherwise.
+Survey survey_source(const Context& context, Source& source, const TablePlan& plan, const Mapping& mapping,
+                     const ScanState& state);
+
+}  // namespace syncline

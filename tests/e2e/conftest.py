@@ -1,0 +1,102 @@
+import itertools
+import os
+from collections import Counter
+
+import pytest
+from program import Route
+
+from harness.databases import Mysql, Postgres, Sqlite
+from harness.servers import MysqlServer, PostgresServer
+
+ENGINES = ("postgres", "mysql", "sqlite")
+
+# Quick, and with every default that could change a value or cut a result short set against us.
+POSTGRES_SETTINGS = [
+    "fsync=off",
+    "full_page_writes=off",
+    "DateStyle=German",
+    "IntervalStyle=sql_standard",
+    "TimeZone=Asia/Kathmandu",
+    "extra_float_digits=-2",
+    "bytea_output=escape",
+    "standard_conforming_strings=off",
+]
+MYSQL_SETTINGS = [
+    "innodb-flush-log-at-trx-commit=0",
+    "innodb-doublewrite=0",
+    "innodb-file-per-table=0",
+    "loose-debug-no-sync",
+    "skip-log-bin",
+    "max-allowed-packet=64M",
+    "sql-mode=PAD_CHAR_TO_FULL_LENGTH,NO_BACKSLASH_ESCAPES,NO_ZERO_DATE",
+]
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `route` runs on all nine, or on those that its `routes` mark allows."""
+    if "route" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("routes")
+        allowed = mark.kwargs if mark else {}
+        routes = list(itertools.product(*(allowed.get(side, " ".join(ENGINES)).split() for side in ("source", "target"))))
+        metafunc.parametrize("route", routes, ids=["-to-".join(route) for route in routes], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    server = PostgresServer(POSTGRES_SETTINGS)
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    server = MysqlServer(MYSQL_SETTINGS)
+    Mysql(server).run("SET GLOBAL sql_select_limit = 2")
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def database(request, tmp_path):
+    """Makes an empty database of an engine."""
+    made = []
+
+    def make(engine, *options):
+        kind = {"postgres": Postgres, "mysql": Mysql, "sqlite": Sqlite}[engine]
+        made.append(kind(tmp_path if engine == "sqlite" else request.getfixturevalue(f"{engine}_server"), *options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.drop()
+
+
+@pytest.fixture
+def own_server():
+    """Starts a server for one test, which may stop it or change its settings."""
+    started = []
+
+    def make(kind, *arguments, **options):
+        started.append(kind(*arguments, **options))
+        return started[-1]
+
+    yield make
+    for each in reversed(started):
+        each.remove()
+
+
+@pytest.fixture
+def route(request, database):
+    return Route(*map(database, request.param))
+
+
+@pytest.fixture
+def sanitized():
+    """A sanitizer's own memory says nothing of the program's."""
+    return "SYNCLINE_SANITIZED" in os.environ
+
+
+def pytest_terminal_summary(terminalreporter):
+    skips = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in skips.items():
+        terminalreporter.write_line(f"{count} x {reason}")

@@ -1,0 +1,92 @@
+"""Runs the program under test."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.servers import wait_until
+from judge import assert_equal
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("SYNCLINE_BINARY", str(ROOT / "build/bin/syncline"))
+
+
+def environment(extra=None):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("PG", "MYSQL_"))}
+    return {**clean, "HOME": "/nonexistent", "TZ": "Pacific/Chatham", **(extra or {})}
+
+
+def start(*arguments, env=None, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.Popen([BINARY, *map(str, arguments)], env=environment(env), text=True, errors="replace", **pipes)
+
+
+def wait_for_pause(process):
+    def stopped():
+        assert process.poll() is None, process.communicate()
+        return Path(f"/proc/{process.pid}/stat").read_text().rsplit(") ", 1)[1][0] == "T"
+
+    wait_until(stopped, "the run to pause")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def table(self, name="t"):
+        return next(table for table in self.json["tables"] if table["name"] == name)
+
+    def counts(self, name=None):
+        """Inserted, updated, deleted and rejected, of one table or of all."""
+        tables = [self.table(name)] if name else self.json["tables"]
+        return tuple(sum(table[count] for table in tables) for count in ("inserted", "updated", "deleted", "rejected"))
+
+
+def finish(process, status=0):
+    try:
+        out, err = process.communicate(timeout=240)
+    finally:
+        process.kill()
+    assert status is None or process.returncode == status, f"exit {process.returncode}\n{err[-3000:]}\n{out[:3000]}"
+    return Result(process.returncode, out, err)
+
+
+def syncline(*arguments, status=0, **options):
+    return finish(start(*arguments, **options), status)
+
+
+@dataclass
+class Route:
+    source: object
+    target: object
+
+    def start(self, *arguments, **options):
+        return start("sync", self.source.address, self.target.address, "--json", *arguments, **options)
+
+    def sync(self, *arguments, status=0, **options):
+        return finish(self.start(*arguments, **options), status)
+
+    def rejects(self):
+        return syncline("rejects", self.target.address, "--json").json["rejects"]
+
+    def check(self, table=None, **options):
+        assert_equal(self.source, self.target, table, **options)
+
+    def step(self, statements, *arguments, status=0):
+        """Changes the source, syncs, and checks the copy unless rejects are expected. Gives the counts."""
+        self.source.run(statements)
+        counts = self.sync(*arguments, status=status).counts()
+        if status == 0:
+            self.check()
+        return counts
+
+    def live(self, columns="*", table="t"):
+        return self.target.query(f"SELECT {columns} FROM {table} WHERE _syncline_deleted_at IS NULL ORDER BY 1")
