@@ -142,7 +142,13 @@ class Mysql(Database):
 
     def client(self, database: Optional[str] = None) -> list[str]:
         options = "--no-defaults -h127.0.0.1 -uroot --batch -N --binary-mode --default-character-set=utf8mb4"
-        return [self.server.client, *options.split(), "--max-allowed-packet=1G", f"-P{self.server.port}", database or self.name]
+        return [
+            self.server.client,
+            *options.split(),
+            "--max-allowed-packet=1G",
+            f"-P{self.server.port}",
+            database or self.name,
+        ]
 
     def run(self, statements: str) -> None:
         run_client(self.client(), self.SESSION + statements)
@@ -191,7 +197,10 @@ class Sqlite(Database):
         return [tuple(None if value is None else str(value) for value in row) for row in self.typed(select)]
 
     def tables(self) -> list[str]:
-        return sorted(name for name, in self.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"))
+        return sorted(
+            name
+            for name, in self.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'")
+        )
 
     def columns(self, table: str) -> dict[str, str]:
         return {row[1]: row[2].lower() for row in self.query(f"PRAGMA table_xinfo({self.quote(table)})")}

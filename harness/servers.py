@@ -135,7 +135,12 @@ class MysqlServer(Server):
         self.places = ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
         if self.is_mariadb:
             self.prepare(
-                [program("mariadb-install-db"), *self.places, "--auth-root-authentication-method=normal", "--skip-test-db"]
+                [
+                    program("mariadb-install-db"),
+                    *self.places,
+                    "--auth-root-authentication-method=normal",
+                    "--skip-test-db",
+                ]
             )
         else:
             self.prepare([program("mysqld", self.programs), *self.places, "--initialize-insecure"])

@@ -29,7 +29,6 @@ struct Destination {
   std::vector<Column> columns;  // the cells of a whole row
   std::vector<size_t> key;      // positions in `columns`
   bool marks = false;           // the table has kDeletedAt and kSyncedAt
-  std::int64_t time = 0;        // what is written to them
 
   [[nodiscard]] std::vector<Column> columns_of(Operation operation) const {
     if (operation != Operation::Mark && operation != Operation::Erase) return columns;

@@ -26,6 +26,7 @@ struct Column {
   bool has_default = false;
   bool generated = false;      // computed by the engine, so it cannot be written
   bool self_updating = false;  // set by the engine at each update that does not name it
+  std::string default_value;   // an expression in the SQL of the type's engine, where the driver knows it
 };
 
 // An index on whole columns, over all rows.

@@ -1,7 +1,5 @@
 #include "sync/table_plan.h"
 
-#include "data/temporal.h"
-
 namespace syncline {
 namespace {
 
@@ -34,8 +32,7 @@ bool is_enforced(const Table& table, const std::vector<std::string>& key) {
 
 }  // namespace
 
-Mapping::Mapping(const TablePlan& plan)
-    : destination{.table = &plan.target, .marks = plan.marks(), .time = temporal::now()} {
+Mapping::Mapping(const TablePlan& plan) : destination{.table = &plan.target, .marks = plan.marks()} {
   const std::vector<std::string>& key = plan.record.key;
   for (const ColumnRecord& names : plan.record.columns) {
     const Column& to = *plan.target.column(names.target);

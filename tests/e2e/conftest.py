@@ -37,7 +37,9 @@ def pytest_generate_tests(metafunc):
     if "route" in metafunc.fixturenames:
         mark = metafunc.definition.get_closest_marker("routes")
         allowed = mark.kwargs if mark else {}
-        routes = list(itertools.product(*(allowed.get(side, " ".join(ENGINES)).split() for side in ("source", "target"))))
+        routes = list(
+            itertools.product(*(allowed.get(side, " ".join(ENGINES)).split() for side in ("source", "target")))
+        )
         metafunc.parametrize("route", routes, ids=["-to-".join(route) for route in routes], indirect=True)
 
 

@@ -11,7 +11,11 @@ SIMPLE = "CREATE TABLE t (id integer PRIMARY KEY, v varchar(20)); INSERT INTO t 
 
 
 def everything(db):
-    return {table: sorted(map(repr, db.query(f"SELECT * FROM {table}"))) for table in db.tables() if table != "_syncline_streams"}
+    return {
+        table: sorted(map(repr, db.query(f"SELECT * FROM {table}")))
+        for table in db.tables()
+        if table != "_syncline_streams"
+    }
 
 
 def epochs(db):
@@ -36,7 +40,9 @@ def test_a_table_without_a_key_is_a_multiset(route):
     route.source.run("CREATE TABLE t (n integer, s varchar(20), f double precision)")
     before = Counter()
     for size in (300, 260, 270, 1, 0, 5):
-        rows = [(rng.choice([None, 1, 2]), rng.choice([None, "ANT", *WORDS]), rng.choice([0.1, 0.5])) for _ in range(size)]
+        rows = [
+            (rng.choice([None, 1, 2]), rng.choice([None, "ANT", *WORDS]), rng.choice([0.1, 0.5])) for _ in range(size)
+        ]
         route.source.run("DELETE FROM t")
         route.source.insert("t", rows)
         now = Counter(rows)
@@ -61,7 +67,10 @@ def test_an_idle_run_writes_nothing(route):
     route.sync()  # other tests' open transactions can keep a PostgreSQL source's last change looking new
     before = route.target.query("SELECT id, _syncline_synced_at, _syncline_deleted_at FROM t"), epochs(route.target)
     assert route.sync().counts() == (0, 0, 0, 0)
-    assert (route.target.query("SELECT id, _syncline_synced_at, _syncline_deleted_at FROM t"), epochs(route.target)) == before
+    assert (
+        route.target.query("SELECT id, _syncline_synced_at, _syncline_deleted_at FROM t"),
+        epochs(route.target),
+    ) == before
 
 
 def test_soft_deletes_keep_values_and_rows_come_back(route):
@@ -166,7 +175,10 @@ def test_a_unique_key_without_nulls_serves_and_indexes_are_made(route):
         "mysql": "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 't'",
         "sqlite": "SELECT name FROM pragma_index_list('t')",
     }[route.target.engine]
-    assert {name for name, in route.target.query(select)} - {"t_pkey", "PRIMARY", "sqlite_autoindex_t_1"} == {"by_mail", "by_city"}
+    assert {name for name, in route.target.query(select)} - {"t_pkey", "PRIMARY", "sqlite_autoindex_t_1"} == {
+        "by_mail",
+        "by_city",
+    }
     with pytest.raises(Exception, match="(?i)unique|duplicate"):
         route.target.run("INSERT INTO t (code) VALUES (2)")
 
@@ -202,7 +214,9 @@ def test_a_table_from_another_source_is_refused(route, database):
     route.source = first
     route.check()
     # The same database under another address is the same source.
-    first.address = f"sqlite:{first.address}" if first.engine == "sqlite" else first.address.replace("127.0.0.1", "localhost")
+    first.address = (
+        f"sqlite:{first.address}" if first.engine == "sqlite" else first.address.replace("127.0.0.1", "localhost")
+    )
     assert route.step("DELETE FROM t WHERE id = 1") == (0, 0, 1, 0)
 
 
@@ -249,6 +263,14 @@ def test_a_key_that_changes_only_its_spelling(database, engine, deletes):
     route.step(f"CREATE TABLE t (k {declared} PRIMARY KEY); INSERT INTO t VALUES ({old})", "--deletes", deletes)
     route.step(f"UPDATE t SET k = {new}")
     assert route.sync().counts() == (0, 0, 0, 0)
+
+
+@pytest.mark.routes(source="sqlite", target="sqlite")
+def test_a_reader_of_a_new_sqlite_replica_does_not_hold_up_the_next_run(route):
+    route.step(SIMPLE)
+    with route.target.connect() as reader:
+        reader.executescript("BEGIN; SELECT * FROM t")
+        assert route.step("UPDATE t SET v = 'z'") == (0, 3, 0, 0)
 
 
 def test_a_replica_can_be_a_source(route, database):

@@ -21,7 +21,9 @@ def make_user(db, privileges, on=None, limit=0):
     user = f"user_{db.name}"
     if db.engine == "postgres":
         db.run(f"CREATE ROLE {user} LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT {limit or -1}")
-        db.run(f"REVOKE TEMP ON DATABASE {db.name} FROM PUBLIC; GRANT {privileges} ON {on or 'ALL TABLES IN SCHEMA public'} TO {user}")
+        db.run(
+            f"REVOKE TEMP ON DATABASE {db.name} FROM PUBLIC; GRANT {privileges} ON {on or 'ALL TABLES IN SCHEMA public'} TO {user}"
+        )
     else:
         db.run(f"CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{PASSWORD}' WITH MAX_USER_CONNECTIONS {limit}")
         db.run(f"GRANT {privileges} ON {on or db.name + '.*'} TO {user}@'127.0.0.1'")
@@ -41,7 +43,9 @@ def test_select_is_enough_and_passwords_come_from_the_usual_places(route, tmp_pa
     route.sync(env={"PGPASSWORD": PASSWORD, "MYSQL_PWD": PASSWORD})
     (tmp_path / ".pgpass").write_text(f"127.0.0.1:*:*:{user}:{PASSWORD}\n")
     (tmp_path / ".pgpass").chmod(0o600)
-    (tmp_path / ".my.cnf").write_bytes(f'[mysqld]\r\nport=1\r\n[client]\r\nuser = other\r\npassword = "{PASSWORD}" \r\n'.encode())
+    (tmp_path / ".my.cnf").write_bytes(
+        f'[mysqld]\r\nport=1\r\n[client]\r\nuser = other\r\npassword = "{PASSWORD}" \r\n'.encode()
+    )
     route.sync(env={"HOME": str(tmp_path)})
     route.source.address = address.replace("@", f":{IN_URL}@")
     result = route.sync()
@@ -117,7 +121,10 @@ def test_h51_pooled_sessions(own_server, database, postgres_server):
 
     def sessions():
         select = "SELECT pg_backend_pid(), md5(string_agg(setting, ',' ORDER BY name)), count(*) FROM pg_settings"
-        return [subprocess.check_output([*db.client()[:-1], db.address, "-c", select]) for db in (route.source, route.target)]
+        return [
+            subprocess.check_output([*db.client()[:-1], db.address, "-c", select])
+            for db in (route.source, route.target)
+        ]
 
     before = sessions()
     route.step("SELECT 1", "--parallel", "4", "--memory", "4MB")
@@ -186,7 +193,14 @@ def test_a_mysql_server_that_asks_for_a_file_gets_nothing(tmp_path):
                 client.sendall(struct.pack("<I", len(payload) | number << 24) + payload)
 
             capabilities = struct.pack("<HBHH", 0xA28F, 45, 2, 0x000B)
-            send(0, b"\x0a8.0.0\0\1\0\0\0abcdefgh\0" + capabilities + b"\x15" + bytes(10) + b"ijklmnopqrst\0mysql_native_password\0")
+            send(
+                0,
+                b"\x0a8.0.0\0\1\0\0\0abcdefgh\0"
+                + capabilities
+                + b"\x15"
+                + bytes(10)
+                + b"ijklmnopqrst\0mysql_native_password\0",
+            )
             client.recv(4096)
             send(2, b"\0\0\0\2\0\0\0")
             client.recv(4096)

@@ -18,7 +18,9 @@ from harness.servers import MysqlServer, PostgresServer, wait_until
 
 routes = pytest.mark.routes
 SMALL = ("--memory", "4MB")
-POINTS = sorted({name for path in ROOT.glob("src/**/*.cpp") for name in re.findall(r'crash_point\("(.*)"\)', path.read_text())})
+POINTS = sorted(
+    {name for path in ROOT.glob("src/**/*.cpp") for name in re.findall(r'crash_point\("(.*)"\)', path.read_text())}
+)
 KILLED = -signal.SIGKILL
 
 
@@ -50,7 +52,10 @@ def test_a_kill_at_each_crash_point_converges(route):
     for point in POINTS:
         reset(route.target)
         for passes in (1, 3, 0, 1, 2):  # 0 completes the first load; the later kills hit runs that compare
-            if route.sync(*SMALL, env={"SYNCLINE_CRASH_AT": f"{point}:{passes}"}, status=None if passes else 0).status == KILLED:
+            if (
+                route.sync(*SMALL, env={"SYNCLINE_CRASH_AT": f"{point}:{passes}"}, status=None if passes else 0).status
+                == KILLED
+            ):
                 reached.add(point)
             churn(route.source, rng)
         route.sync(*SMALL)
@@ -179,20 +184,26 @@ def test_ctrl_c_stops_cleanly(route):
 
 def cut_connections(db):
     if db.engine == "postgres":
-        db.run(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{db.name}' AND pid <> pg_backend_pid()")
+        db.run(
+            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{db.name}' AND pid <> pg_backend_pid()"
+        )
     elif db.engine == "mysql":
-        for (id,) in db.query("SELECT ID FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND ID <> CONNECTION_ID()"):
+        for (id,) in db.query(
+            "SELECT ID FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND ID <> CONNECTION_ID()"
+        ):
             with contextlib.suppress(RuntimeError):  # it may have ended by itself
                 db.run(f"KILL {id}")
 
 
-@pytest.mark.parametrize("side, engine", [(side, engine) for side in ("source", "target") for engine in ("postgres", "mysql")])
+@pytest.mark.parametrize(
+    "side, engine", [(side, engine) for side in ("source", "target") for engine in ("postgres", "mysql")]
+)
 def test_h49_a_cut_connection_is_retried_and_never_looks_like_the_end(database, side, engine):
     route = Route(*(database(engine if side == each else "sqlite") for each in ("source", "target")))
     fill(route.source, 150_000, key="text")
-    for change in ("SELECT 1", "UPDATE t SET n = -1"):
+    for change, point in (("SELECT 1", "rows-written:3"), ("UPDATE t SET n = -1", "surveyed")):
         route.source.run(change)
-        run = route.start(*SMALL, env={"SYNCLINE_PAUSE_AT": "rows-written:3"})
+        run = route.start(*SMALL, env={"SYNCLINE_PAUSE_AT": point})
         wait_for_pause(run)
         cut_connections(getattr(route, side))
         run.send_signal(signal.SIGCONT)
@@ -253,7 +264,9 @@ def test_a_target_restored_from_backup_converges(route):
 @routes(source="sqlite", target="sqlite")
 def test_a_full_disk_gets_one_message_and_does_no_damage(route):
     three_tables(route.source, 20_000)
-    result = route.sync(*SMALL, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)))
+    result = route.sync(
+        *SMALL, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
+    )
     assert result.err.count("syncline:") == 1 and "disk has room" in result.err
     assert route.target.value("PRAGMA integrity_check") == "ok"
     route.step("SELECT 1")

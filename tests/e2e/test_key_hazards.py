@@ -62,7 +62,9 @@ SWAP = "UPDATE t SET u = 0 WHERE id = 1; UPDATE t SET u = 10 WHERE id = 2; UPDAT
 def test_h22_unique_swap(route):
     route.step(H22 + "INSERT INTO t VALUES (1, 10), (2, 20)", "--deletes", "hard")
     key = route.target.columns("t")["id"]
-    route.target.run(f"CREATE TABLE c (p {key}, FOREIGN KEY (p) REFERENCES t (id) ON DELETE CASCADE); INSERT INTO c VALUES (1), (2)")
+    route.target.run(
+        f"CREATE TABLE c (p {key}, FOREIGN KEY (p) REFERENCES t (id) ON DELETE CASCADE); INSERT INTO c VALUES (1), (2)"
+    )
     assert route.step(SWAP) == (0, 2, 0, 0)
     assert route.target.count("c") == 2
 
@@ -74,7 +76,9 @@ def test_h23_no_key(route):
 
 
 def test_h24_text_ranges(route):
-    route.step("CREATE TABLE t (k varchar(9) PRIMARY KEY); INSERT INTO t VALUES ('ant'), ('Bee'), ('cat'), ('Dog'), ('_x')")
+    route.step(
+        "CREATE TABLE t (k varchar(9) PRIMARY KEY); INSERT INTO t VALUES ('ant'), ('Bee'), ('cat'), ('Dog'), ('_x')"
+    )
     assert route.step("DELETE FROM t WHERE k = 'cat'") == (0, 0, 1, 0)
 
 
@@ -97,7 +101,9 @@ def test_h31_a_table_rewritten_after_the_snapshot_does_not_read_as_empty(route):
     route.source.run("UPDATE t SET n = 9")
     run = route.start(env={"SYNCLINE_PAUSE_AT": "snapshot-taken"})
     wait_for_pause(run)
-    route.source.run("CREATE TABLE kept AS SELECT * FROM t; TRUNCATE t; INSERT INTO t SELECT * FROM kept; DROP TABLE kept")
+    route.source.run(
+        "CREATE TABLE kept AS SELECT * FROM t; TRUNCATE t; INSERT INTO t SELECT * FROM kept; DROP TABLE kept"
+    )
     run.send_signal(signal.SIGCONT)
     assert finish(run).counts() == (0, 5, 0, 0)
 
@@ -126,10 +132,16 @@ def test_h35_unseen_rows_are_not_swept(route):
 
 def test_h48_a_refused_row_is_not_reported_as_success(route):
     fill(route.source, 1000)
-    route.target.run("CREATE TABLE t (id integer PRIMARY KEY, n integer, s varchar(200), CONSTRAINT not_500 CHECK (id <> 500))")
+    route.target.run(
+        "CREATE TABLE t (id integer PRIMARY KEY, n integer, s varchar(200), CONSTRAINT not_500 CHECK (id <> 500))"
+    )
     assert route.sync(status=3).counts() == (999, 0, 0, 1)
     [reject] = route.rejects()
-    assert (reject["table"], reject["key"], reject["values"]) == ("t", {"id": 500}, {"id": 500, "n": 500, "s": "x" * 100})
+    assert (reject["table"], reject["key"], reject["values"]) == (
+        "t",
+        {"id": 500},
+        {"id": 500, "n": 500, "s": "x" * 100},
+    )
     assert "not_500" in reject["cause"] and reject["time"].startswith("20")
     route.check(where="id <> 500")
 
@@ -150,7 +162,9 @@ def test_h48_a_row_that_a_trigger_swallows_is_a_reject(route):
 
 @routes(source="postgres", target="sqlite")
 def test_changes_that_leave_row_versions_alone_are_found(route):
-    route.step("CREATE TYPE e AS ENUM ('a'); CREATE TABLE t (id int PRIMARY KEY, e e, n int); INSERT INTO t VALUES (1, 'a', 1)")
+    route.step(
+        "CREATE TYPE e AS ENUM ('a'); CREATE TABLE t (id int PRIMARY KEY, e e, n int); INSERT INTO t VALUES (1, 'a', 1)"
+    )
     assert route.step("ALTER TABLE t DROP n; ALTER TABLE t ADD n int DEFAULT 2") == (0, 1, 0, 0)
 
 

@@ -63,7 +63,9 @@ def test_every_type_survives_a_trip_back_into_its_own_definition(route, database
     # What changes its form on the way cannot come back by itself, and is a reject then.
     lossy = ("time", "time(6)", "year", "float(7,2)", "TIMESTAMP", "TIMESTAMPTZ", "TIME", "DATETIME", "  ")
     if route.source.engine != route.target.engine:
-        tables = {"t": {name: make for name, make in tables["t"].items() if name not in lossy}}
+        tables = {
+            "t": {name: make for name, make in tables["t"].items() if name not in lossy and "CHARACTER SET" not in name}
+        }
     home = database(route.source.engine)
     if home.engine == "postgres":
         home.run(values.POSTGRES_SETUP)
@@ -97,7 +99,9 @@ def test_within_one_engine_types_stay(database, engine):
 
 @pytest.mark.routes(source="mysql", target="postgres")
 def test_named_mappings(route):
-    route.step("CREATE TABLE t (b bit(5), f tinyint(1), u bigint unsigned, j json); INSERT INTO t VALUES (5, 7, 1, '[]')")
+    route.step(
+        "CREATE TABLE t (b bit(5), f tinyint(1), u bigint unsigned, j json); INSERT INTO t VALUES (5, 7, 1, '[]')"
+    )
     assert route.target.columns("t") == {"b": "bit(5)", "f": "smallint", "u": "numeric(20,0)", "j": "json"}
     assert route.target.query("SELECT b, f FROM t") == [("00101", "7")]
 
@@ -168,21 +172,31 @@ def test_definitions_beyond_the_limits_of_mysql(route):
 @pytest.mark.routes(source="sqlite", target="postgres mysql")
 def test_a_column_that_would_bend_a_value_rejects_it(route, declared, value, cause):
     route.target.run(f"CREATE TABLE t (id integer PRIMARY KEY, v {declared})")
-    assert route.step(f"CREATE TABLE t (id INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (1, {value})", status=3)[3] == 1
+    assert (
+        route.step(f"CREATE TABLE t (id INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (1, {value})", status=3)[3] == 1
+    )
     assert cause in route.rejects()[0]["cause"]
 
 
 @pytest.mark.routes(source="postgres", target="sqlite")
 def test_an_affinity_that_would_bend_a_value_rejects_it(route):
-    route.target.run("CREATE TABLE t (id INTEGER PRIMARY KEY ON CONFLICT REPLACE, n NUMERIC, s INTEGER UNIQUE ON CONFLICT REPLACE)")
+    route.target.run(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY ON CONFLICT REPLACE, n NUMERIC, s INTEGER UNIQUE ON CONFLICT REPLACE)"
+    )
     rows = "(1, 0.10, 'x'), (2, 0.1234567890123456789, 'y'), (3, 1, '007'), (4, 1, 'x')"
-    assert route.step(f"CREATE TABLE t (id int PRIMARY KEY, n numeric, s text); INSERT INTO t VALUES {rows}", status=3)[3] == 3
+    assert (
+        route.step(f"CREATE TABLE t (id int PRIMARY KEY, n numeric, s text); INSERT INTO t VALUES {rows}", status=3)[3]
+        == 3
+    )
     assert route.live("id, n, s") == [("1", "0.1", "x")]
 
 
 @pytest.mark.routes(source="sqlite", target="postgres mysql")
 def test_text_that_is_not_utf8_is_a_reject_with_its_bytes(route):
-    route.step("CREATE TABLE t (id INTEGER PRIMARY KEY, s TEXT); INSERT INTO t VALUES (1, CAST(x'e9' AS TEXT)), (2, 'é')", status=3)
+    route.step(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, s TEXT); INSERT INTO t VALUES (1, CAST(x'e9' AS TEXT)), (2, 'é')",
+        status=3,
+    )
     assert [reject["values"] for reject in route.rejects()] == [{"id": 1, "s": "\\xe9"}]
 
 

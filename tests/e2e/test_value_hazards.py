@@ -21,7 +21,9 @@ def test_h02_unbounded_numeric(route):
 
 @routes(source="postgres")
 def test_h03_float_text(route):
-    route.source.run(f"ALTER DATABASE {route.source.name} SET extra_float_digits = 0; CREATE TABLE t (id int PRIMARY KEY, f float8)")
+    route.source.run(
+        f"ALTER DATABASE {route.source.name} SET extra_float_digits = 0; CREATE TABLE t (id int PRIMARY KEY, f float8)"
+    )
     for statement in ("INSERT INTO t VALUES (1, 0.30000000000000004), (2, 5e-324)", "UPDATE t SET id = 3 - id + 2"):
         route.step(statement)
         assert sorted(float(f) for f, in route.live("f")) == [5e-324, 0.30000000000000004]
@@ -33,7 +35,11 @@ def test_h04_integers_through_a_double(route):
         "CREATE TABLE t (id bigint PRIMARY KEY, j jsonb); INSERT INTO t VALUES (9007199254740992, 'null'),"
         """ (9007199254740993, '{"k":9007199254740995}'), (1, NULL)"""
     )
-    assert route.live("id, j") == [("1", None), ("9007199254740992", "null"), ("9007199254740993", '{"k": 9007199254740995}')]
+    assert route.live("id, j") == [
+        ("1", None),
+        ("9007199254740992", "null"),
+        ("9007199254740993", '{"k": 9007199254740995}'),
+    ]
     assert route.step("DELETE FROM t WHERE id = 9007199254740993") == (0, 0, 1, 0)
 
 
@@ -88,7 +94,9 @@ def test_h08_time_zone(route):
 @routes(source="mysql sqlite")
 def test_h09_nul_byte(route):
     cast = "CHAR" if route.source.engine == "mysql" else "TEXT"
-    route.source.run(f"CREATE TABLE t (id int PRIMARY KEY, s text); INSERT INTO t VALUES (1, CAST(x'6c656674007269676874' AS {cast}))")
+    route.source.run(
+        f"CREATE TABLE t (id int PRIMARY KEY, s text); INSERT INTO t VALUES (1, CAST(x'6c656674007269676874' AS {cast}))"
+    )
     if route.target.engine == "postgres":
         route.sync(status=3)
         assert route.live() == [] and route.rejects()[0]["values"]["s"] == "left\0right"
@@ -99,7 +107,9 @@ def test_h09_nul_byte(route):
 
 @routes(source="mysql")
 def test_h10_latin1(route):
-    route.step("CREATE TABLE t (id int PRIMARY KEY, s varchar(9) CHARACTER SET latin1); INSERT INTO t VALUES (1, x'E980')")
+    route.step(
+        "CREATE TABLE t (id int PRIMARY KEY, s varchar(9) CHARACTER SET latin1); INSERT INTO t VALUES (1, x'E980')"
+    )
     route.step("INSERT INTO t VALUES (2, x'E980')")
     assert route.live("s") == [("é€",), ("é€",)]
 
@@ -123,14 +133,18 @@ def test_h11_a_utf8mb3_column_is_refused(route):
 
 @routes(source="mysql")
 def test_h12_enum_and_set(route):
-    route.step("CREATE TABLE t (id int PRIMARY KEY, e enum('2','1'), s set('r','w','x')); INSERT INTO t VALUES (1, '1', 'r,x')")
+    route.step(
+        "CREATE TABLE t (id int PRIMARY KEY, e enum('2','1'), s set('r','w','x')); INSERT INTO t VALUES (1, '1', 'r,x')"
+    )
     route.step("INSERT INTO t VALUES (2, '1', 'r,x')")
     assert route.live("e, s") == [("1", "r,x")] * 2
 
 
 @routes(source="mysql")
 def test_h13_negative_time(route):
-    route.step("CREATE TABLE t (id int PRIMARY KEY, x time(3)); INSERT INTO t VALUES (1, '-00:00:07.125'), (2, '700:00:00')")
+    route.step(
+        "CREATE TABLE t (id int PRIMARY KEY, x time(3)); INSERT INTO t VALUES (1, '-00:00:07.125'), (2, '700:00:00')"
+    )
     if route.target.engine == "postgres":
         assert route.live("extract(epoch FROM x)::float8") == [("-7.125",), ("2520000",)]
 
@@ -180,7 +194,9 @@ H16 = "INSERT INTO t VALUES (2, 'n/a'), (3, 2.5), (4, x'FF')"
 @pytest.mark.parametrize("late", [False, True])
 @routes(source="sqlite")
 def test_h16_loose_typing(route, late):
-    route.source.run("CREATE TABLE t (id INTEGER PRIMARY KEY, n INT); CREATE INDEX by_n ON t (n); INSERT INTO t VALUES (1, 4)")
+    route.source.run(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, n INT); CREATE INDEX by_n ON t (n); INSERT INTO t VALUES (1, 4)"
+    )
     if late:
         route.sync()
     assert route.step(H16) == (3 if late else 4, 0, 0, 0)
@@ -197,7 +213,12 @@ def test_h16_a_misfit_at_the_end_of_a_large_load(route):
         "CREATE TABLE t (id INTEGER PRIMARY KEY, n INT, b BOOLEAN, d DATE, s VARCHAR(3));"
         f"INSERT INTO t SELECT n, n, 1, '2024-01-02', 'abc' FROM {route.source.series(30000)}"
     )
-    assert route.step("INSERT INTO t VALUES (40000, 2.5, 7, 20240102, 'abcdef')", "--memory", "4MB") == (30001, 0, 0, 0)
+    assert route.step("INSERT INTO t VALUES (40000, 2.5, 700, 20240102, 'abcdef')", "--memory", "4MB") == (
+        30001,
+        0,
+        0,
+        0,
+    )
     assert route.target.columns("t")["b"] == "bigint"
 
 

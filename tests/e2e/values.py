@@ -74,7 +74,7 @@ def bits(longest, shortest):
 
 
 def document(rng):
-    value = rng.choice([None, 2**63 + 1, "é\"\\", {"b": [1, None], "a": {"": 0.1}}, []])
+    value = rng.choice([None, 2**63 + 1, 'é"\\', {"b": [1, None], "a": {"": 0.1}}, []])
     return quoted(json.dumps(value, ensure_ascii=False))
 
 
@@ -179,8 +179,11 @@ POSTGRES_TEXT = {
 }
 
 MYSQL = {
-    **{f"{name}{' unsigned' * unsigned}": integer(size, unsigned) for unsigned in (False, True) for name, size in
-       {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}.items()},
+    **{
+        f"{name}{' unsigned' * unsigned}": integer(size, unsigned)
+        for unsigned in (False, True)
+        for name, size in {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}.items()
+    },
     "tinyint(1)": integer(8),
     "int(6) zerofill": integer(16, True),
     "decimal(65,30)": decimal(65, 30),

@@ -11,7 +11,10 @@ def key_kinds(engine):
     uuid_type = "char(36)" if engine == "mysql" else "uuid"
     return {
         "integer": (["integer"], lambda rng, n: (n - 40,)),
-        "sparse": (["bigint"], lambda rng, n: (rng.choice([1, -1]) * (rng.getrandbits(rng.choice([8, 50])) << 13 | n),)),
+        "sparse": (
+            ["bigint"],
+            lambda rng, n: (rng.choice([1, -1]) * (rng.getrandbits(rng.choice([8, 50])) << 13 | n),),
+        ),
         "text": (["varchar(30)"], lambda rng, n: (f"{rng.choice(WORDS)}{n}",)),
         "uuid": ([uuid_type], lambda rng, n: (str(uuid.UUID(int=rng.getrandbits(128))),)),
         "binary": ([binary], lambda rng, n: (rng.randbytes(rng.randrange(4)) + n.to_bytes(4, "big"),)),
@@ -47,7 +50,9 @@ class KeyedTable:
             where = " AND ".join(f"{name} = {self.db.literal(value)}" for name, value in zip(self.key, key))
             if at < updates:
                 n, s = self.rows[key] = self.values()
-                statements.append(f"UPDATE {self.name} SET n = {self.db.literal(n)}, s = {self.db.literal(s)} WHERE {where}")
+                statements.append(
+                    f"UPDATE {self.name} SET n = {self.db.literal(n)}, s = {self.db.literal(s)} WHERE {where}"
+                )
             else:
                 del self.rows[key]
                 self.gone.append(key)

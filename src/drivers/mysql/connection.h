@@ -36,6 +36,7 @@ class Connection final : public sql::Session {
   sql::TextRows query(const std::string& statement) override;
   [[nodiscard]] std::string quote(std::string_view name) const override;
   [[nodiscard]] std::string literal(const Value& value, const Type& type) const override;
+  [[nodiscard]] std::string now() const override { return "NOW(6)"; }
 
   // As `execute`, but a warning is an error of kind Refused: it means that a value was changed or a row skipped.
   std::uint64_t execute_exactly(const std::string& statements);
@@ -44,6 +45,7 @@ class Connection final : public sql::Session {
 
   // Makes every later call fail at once, for when the rest of a result is not worth reading.
   void cut();
+  [[noreturn]] void fail() const;
   [[noreturn]] void fail(unsigned code, const char* sqlstate, const char* message) const;
 
   [[nodiscard]] st_mysql* handle() const { return handle_.get(); }
@@ -65,7 +67,6 @@ class Connection final : public sql::Session {
   void learn_facts();
   // Gives the rows of the last result that has any.
   sql::TextRows run(const std::string& statements, std::uint64_t& matched, bool& warned);
-  [[noreturn]] void fail() const;
 
   Cancellation& cancellation_;
   Upload upload_;

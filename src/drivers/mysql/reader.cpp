@@ -132,6 +132,7 @@ class Cursor {
 
   [[noreturn]] void fail() const {
     MYSQL_STMT* statement = statement_.get();
+    if (mysql_stmt_errno(statement) == 0) connection_.fail();  // an error among the rows is left with the connection
     connection_.fail(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement));
   }
 

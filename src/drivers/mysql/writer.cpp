@@ -130,7 +130,7 @@ std::uint64_t Writer::erase_copies(const Destination& destination, Rows locators
 std::uint64_t Writer::change_rows(const Destination& destination, Operation operation, Rows rows) {
   if (operation == Operation::Insert) {
     return insert(connection_.quote_table(destination.table->name), destination.columns, rows,
-                  destination.marks ? sql::synced_at(connection_, destination) : "");
+                  destination.marks ? connection_.now() : "");
   }
   if (destination.key.empty()) return erase_copies(destination, rows);
   const std::vector<Column> staged = sql::stage_columns(destination.columns_of(operation));

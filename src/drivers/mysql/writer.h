@@ -17,7 +17,7 @@ class Writer {
   std::uint64_t change_rows(const Destination& destination, Operation operation, Rows rows);
 
  private:
-  // `time`, if not empty, is the literal for kSyncedAt.
+  // `time`, if not empty, is the expression for kSyncedAt.
   std::uint64_t insert(const std::string& table, const std::vector<Column>& columns, Rows rows,
                        const std::string& time);
   std::uint64_t load(const std::string& table, const std::vector<Column>& columns, Rows rows, const std::string& time);

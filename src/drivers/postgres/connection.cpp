@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 #include <libpq-fe.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -27,6 +29,8 @@ constexpr auto kSettings =
     "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C';"
     "SET LOCAL xmloption = content; SET LOCAL array_nulls = on; SET LOCAL quote_all_identifiers = off;"
     "SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL synchronize_seqscans = off;";
+
+constexpr size_t kBurstBytes = size_t{256} << 10U;
 
 void check_parameter_names(const Address& address) {
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> known(PQconninfoParse("", nullptr),
@@ -208,7 +212,13 @@ void Connection::copy_out(const std::string& statement, const std::function<void
   run(statement);
   char* data = nullptr;
   int size = 0;
-  while ((size = PQgetCopyData(handle_.get(), &data, 0)) > 0) {
+  size_t received_bytes = 0;
+  while ((size = PQgetCopyData(handle_.get(), &data, 1)) >= 0) {
+    if (size == 0) {
+      await_input(received_bytes > kBurstBytes);
+      continue;
+    }
+    received_bytes += size;
     const Owned row(data, PQfreemem);
     try {
       consume({data, static_cast<size_t>(size)});
@@ -219,6 +229,15 @@ void Connection::copy_out(const std::string& statement, const std::function<void
   }
   if (size != -1) fail(nullptr);
   receive();
+}
+
+// The server sends 8 kB at a time, and waking for each piece costs both sides more than reading it. So a long stream
+// is given a moment to build up.
+void Connection::await_input(bool streaming) {
+  pollfd socket{.fd = PQsocket(handle_.get()), .events = POLLIN};
+  if (streaming && ::poll(&socket, 1, 0) == 0) std::this_thread::sleep_for(std::chrono::microseconds(300));
+  if (socket.revents == 0 && socket.fd >= 0) ::poll(&socket, 1, -1);
+  if (PQconsumeInput(handle_.get()) == 0) fail(nullptr);
 }
 
 // Reading on keeps the snapshot for other tables. If much is left, a new connection is quicker.

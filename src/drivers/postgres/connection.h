@@ -37,6 +37,7 @@ class Connection final : public sql::Session {
   [[nodiscard]] std::string quote(std::string_view name) const override;
   [[nodiscard]] std::string quote_table(const TableName& table) const override;
   [[nodiscard]] std::string literal(const Value& value, const Type& type) const override;
+  [[nodiscard]] std::string now() const override { return "now()"; }
 
   // `opening` is BEGIN with its modes, and anything that must come before the settings.
   void begin(const std::string& opening);
@@ -62,6 +63,7 @@ class Connection final : public sql::Session {
   // Takes results up to the last, or to the start of a COPY, and gives that one.
   Result receive(std::uint64_t* matched = nullptr);
   Result run(const std::string& statements, std::uint64_t* matched = nullptr);
+  void await_input(bool streaming);
   void skip_rest_of_copy() noexcept;
   [[noreturn]] void fail(const pg_result* result);
 

@@ -41,6 +41,10 @@ Table PostgresSchema::design(Table wanted) {
   const Index* key = wanted.natural_key();
   for (Column& column : wanted.columns) {
     Type& type = column.type;
+    if (column.name == kSyncedAt) {
+      column.default_value = connection_.now();
+      column.has_default = true;
+    }
     if (type.engine == kEngine && can_have(type)) {
       if (!type.collation.empty() && !has("collation", type.collation)) type.collation.clear();
       continue;
@@ -59,8 +63,9 @@ std::string PostgresSchema::type_sql(const Type& type) const {
 }
 
 std::string PostgresSchema::column_sql(const Column& column) const {
-  return fmt::format("{} {}{}", connection_.quote(column.name), type_sql(column.type),
-                     column.nullable ? "" : " NOT NULL");
+  return fmt::format("{} {}{}{}", connection_.quote(column.name), type_sql(column.type),
+                     column.nullable ? "" : " NOT NULL",
+                     column.default_value.empty() ? "" : " DEFAULT " + column.default_value);
 }
 
 // Tables are created side by side, and two may need the same thing. IF NOT EXISTS does not cover that race.

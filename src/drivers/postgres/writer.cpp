@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "data/temporal.h"
 #include "data/text_form.h"
 #include "drivers/postgres/wire.h"
 #include "drivers/sql/clauses.h"
@@ -73,9 +74,11 @@ std::uint64_t copy_rows(Connection& connection, const std::string& preamble, con
 
 std::uint64_t insert(Connection& connection, const Destination& destination, Rows rows) {
   std::vector<Column> columns = destination.columns;
-  if (destination.marks) columns.push_back(*destination.table->column(kSyncedAt));
+  // The column that we add has a default, which costs the server less than a value in each row.
+  const Column* synced_at = destination.marks ? destination.table->column(kSyncedAt) : nullptr;
+  if (synced_at != nullptr && !synced_at->has_default) columns.push_back(*synced_at);
   return copy_rows(connection, "", connection.quote_table(destination.table->name), columns, rows,
-                   Value::of_integer(destination.time));
+                   Value::of_integer(temporal::now()));
 }
 
 std::uint64_t erase_located(Connection& connection, const Destination& destination, Rows rows) {

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "data/conversion.h"
-
 namespace syncline::sql {
 
 ChangeClauses::ChangeClauses(const Session& session, const Destination& destination, Operation operation,
@@ -25,7 +23,7 @@ ChangeClauses::ChangeClauses(const Session& session, const Destination& destinat
     }
   }
   if (destination.marks && operation != Operation::Erase) {
-    const std::string time = synced_at(session, destination);
+    const std::string time = session.now();
     sets.push_back(fmt::format("{} = {}, {} = {}", kSyncedAt, time, kDeletedAt, whole_rows ? "NULL" : time));
     if (operation == Operation::Reclaim) matches.push_back(fmt::format("{} IS NOT NULL", kDeletedAt));
   }
@@ -42,14 +40,6 @@ ChangeClauses::ChangeClauses(const Session& session, const Destination& destinat
 std::string ChangeClauses::statement(std::string_view update) const {
   return assignments.empty() ? fmt::format("DELETE FROM {} WHERE {}", table, condition)
                              : fmt::format("{} {} SET {} WHERE {}", update, table, assignments, condition);
-}
-
-std::string synced_at(const Session& session, const Destination& destination) {
-  const Type& type = destination.table->column(kSyncedAt)->type;
-  Arena arena;
-  Value time = Value::of_integer(destination.time);
-  Conversion(Type::of(Kind::TimestampTz), type).apply(time, arena);
-  return session.literal(time, type);
 }
 
 std::string inline_changes(const Session& session, const Destination& destination, Operation operation, Rows rows) {

@@ -36,9 +36,6 @@ struct ChangeClauses {
   [[nodiscard]] std::string statement(std::string_view update = "UPDATE") const;
 };
 
-// The destination's time, as a literal for its kSyncedAt column.
-std::string synced_at(const Session& session, const Destination& destination);
-
 // A statement for each row, with literals. For a few rows it is quicker than a stage.
 std::string inline_changes(const Session& session, const Destination& destination, Operation operation, Rows rows);
 bool worth_staging(Rows rows);

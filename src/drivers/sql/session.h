@@ -26,6 +26,8 @@ class Session {
   [[nodiscard]] virtual std::string quote(std::string_view name) const = 0;
   [[nodiscard]] virtual std::string quote_table(const TableName& table) const { return quote(table.name); }
   [[nodiscard]] virtual std::string literal(const Value& value, const Type& type) const = 0;
+  // An expression for the present time, in UTC.
+  [[nodiscard]] virtual std::string now() const = 0;
 
   [[nodiscard]] std::string text_literal(std::string_view text) const { return literal(Value::of_text(text), Type()); }
   [[nodiscard]] std::string quote_all(const std::vector<std::string>& names) const;

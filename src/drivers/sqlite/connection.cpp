@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "data/temporal.h"
 #include "data/text_form.h"
 
 namespace syncline::sqlite {
@@ -31,8 +32,10 @@ Connection::Connection(const std::string& path, Access access, Cancellation& can
   open(stands_in_ ? ":memory:" : path_, access == Access::Read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
 }
 
-void Connection::create_file() {
-  if (std::exchange(stands_in_, false)) open(path_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+bool Connection::create_file() {
+  if (!std::exchange(stands_in_, false)) return false;
+  open(path_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  return true;
 }
 
 void Connection::open(const std::string& path, int flags) {
@@ -115,6 +118,11 @@ std::string Connection::literal(const Value& value, const Type& /*type*/) const 
   Buffer scratch;
   const std::string_view text = text_form(value, Kind::Any, scratch);
   return value.has_bytes() ? fmt::format("x'{}'", text.substr(2)) : std::string(text);
+}
+
+std::string Connection::now() const {
+  Buffer scratch;
+  return text_literal(text_form(Value::of_integer(temporal::now()), Kind::TimestampTz, scratch));
 }
 
 // A file that is moved keeps its inode, and one that is replaced keeps its path. Inode numbers are used again, so the

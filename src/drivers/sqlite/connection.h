@@ -20,12 +20,14 @@ class Connection final : public sql::Session {
 
   // For Read the file must exist. For Write a missing file acts as an empty database until `create_file`.
   Connection(const std::string& path, Access access, Cancellation& cancellation);
-  void create_file();
+  // False if it was there.
+  bool create_file();
 
   std::uint64_t execute(const std::string& statements) override;
   sql::TextRows query(const std::string& statement) override;
   [[nodiscard]] std::string quote(std::string_view name) const override;
   [[nodiscard]] std::string literal(const Value& value, const Type& type) const override;
+  [[nodiscard]] std::string now() const override;
 
   [[nodiscard]] Identity identity() const;
   [[nodiscard]] bool in_transaction() const;

@@ -27,6 +27,12 @@ class SqliteTarget final : public Target {
         schema_(connection_),
         store_(connection_, *this, store_dialect()) {}
 
+  // With WAL, readers and later runs do not wait for each other. It comes last because it would write the first load
+  // twice. A file that we did not make keeps its mode.
+  ~SqliteTarget() override {
+    if (created_) sqlite3_exec(connection_.handle(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
+  }
+
   Identity identity() override { return connection_.identity(); }
   std::vector<Table> tables() override { return read_catalog(connection_).tables; }
   Schema& schema() override { return schema_; }
@@ -34,7 +40,7 @@ class SqliteTarget final : public Target {
   [[nodiscard]] bool concurrent() const override { return false; }
 
   void begin() override {
-    connection_.create_file();
+    created_ = connection_.create_file() || created_;
     connection_.execute("BEGIN IMMEDIATE");
   }
   void commit() override { connection_.execute("COMMIT"); }
@@ -54,6 +60,7 @@ class SqliteTarget final : public Target {
   Connection connection_;
   SqliteSchema schema_;
   sql::Store store_;
+  bool created_ = false;
 };
 
 }  // namespace

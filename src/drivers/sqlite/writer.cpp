@@ -27,7 +27,7 @@ std::uint64_t insert(Connection& connection, const Destination& destination, Row
   std::string tuple = sql::joined(destination.columns, ",", [](const Column&) { return "?"; });
   if (destination.marks) {
     columns += fmt::format(", {}", kSyncedAt);
-    tuple += "," + sql::synced_at(connection, destination);
+    tuple += "," + connection.now();
   }
   const auto insert_by = [&](size_t rows_each, Rows part) -> std::uint64_t {
     if (part.size() == 0) return 0;

@@ -1,0 +1,1 @@
+"""Times Syncline beside its peers and the servers' own floor."""

@@ -1,0 +1,94 @@
+"""The shell commands that are timed beside Syncline's first load. Each builds the primary key too."""
+
+import shlex
+from pathlib import Path
+from typing import Optional
+
+from bench.shapes import Shape
+from harness.databases import Database, Mysql, Postgres, Sqlite
+
+OUR_COLUMNS = {
+    "postgres": "_syncline_deleted_at timestamptz, _syncline_synced_at timestamptz DEFAULT now()",
+    "mysql": "_syncline_deleted_at datetime(6), _syncline_synced_at datetime(6) DEFAULT now(6)",
+    "sqlite": "_syncline_deleted_at TIMESTAMPTZ, _syncline_synced_at DEFAULT '2026-01-01 00:00:00.123456+00:00'",
+}
+
+
+def client(db: Database, *statements: str) -> str:
+    if isinstance(db, Postgres):
+        return shlex.join([*db.client(), *(part for statement in statements for part in ("-c", statement))])
+    if isinstance(db, Mysql):
+        return shlex.join([*db.client(), "--local-infile", *(["-e", ";".join(statements)] if statements else [])])
+    return shlex.join(["sqlite3", db.address, *statements])
+
+
+def names(shape: Shape) -> str:
+    return ", ".join(column.name for column in shape.columns("postgres"))
+
+
+def create(shape: Shape, engine: str, key: str = ", PRIMARY KEY (id)") -> str:
+    return f"CREATE TABLE t0 ({shape.definition(engine)}, {OUR_COLUMNS[engine]}{key})"
+
+
+def copy_in(shape: Shape, target: Database) -> str:
+    copy = f"COPY t0 ({names(shape)}) FROM STDIN (FORMAT binary)"
+    return client(target, create(shape, "postgres", key=""), copy, "ALTER TABLE t0 ADD PRIMARY KEY (id)")
+
+
+def pgloader(source: Database, target: Database, folder: Path) -> str:
+    address = f"sqlite://{source.address}" if isinstance(source, Sqlite) else source.address
+    script = folder / "copy.load"
+    rename = f" ALTER SCHEMA '{source.name}' RENAME TO 'public'" if isinstance(source, Mysql) else ""
+    script.write_text(
+        f"LOAD DATABASE FROM {address} INTO {target.address} WITH create tables, create indexes, workers = 4,"
+        " concurrency = 1, batch rows = 25000, prefetch rows = 25000, on error stop"
+        f" SET maintenance_work_mem to '256MB'{rename};"
+    )
+    return f"pgloader --quiet --root-dir {folder} {script}"
+
+
+def peers(shape: Shape, source: Database, target: Database, folder: Path) -> dict[str, str]:
+    if isinstance(source, Postgres) and isinstance(target, Postgres):
+        commands = {"pg_dump | psql": f"pg_dump {source.address} | {client(target)} >/dev/null"}
+        if shape.tables == 1:
+            commands[
+                "binary COPY pipe"
+            ] = f"{client(source, 'COPY t0 TO STDOUT (FORMAT binary)')} | {copy_in(shape, target)}"
+        return commands
+    if isinstance(target, Postgres):
+        return {"pgloader": pgloader(source, target, folder)}
+    if isinstance(source, Mysql) and isinstance(target, Mysql):
+        dump = f"mariadb-dump --no-defaults -h127.0.0.1 -P{source.server.port} -uroot --single-transaction --hex-blob"
+        return {"mariadb-dump | mariadb": f"{dump} {source.name} | {client(target)}"}
+    if isinstance(source, Sqlite) and isinstance(target, Sqlite):
+        return {".dump | sqlite3": f"{client(source, '.dump')} | {client(target)}"}
+    return {}
+
+
+def target_alone(shape: Shape, twin: Database, target: Database, folder: Path) -> Optional[str]:
+    """Loads the same rows, with Syncline's two columns, from files in the form that the target reads fastest.
+
+    `twin` is the source database of the target's engine.
+    """
+    if shape.tables > 1:
+        return None
+    if isinstance(twin, Postgres):
+        rows = folder / "rows.copy"
+        if not rows.exists():
+            twin.run(f"\\copy t0 TO '{rows}' (FORMAT binary)")
+        return f"{copy_in(shape, target)} < {rows}"
+    if isinstance(twin, Mysql):
+        halves = [twin.server.folder / f"{twin.name}-{half}.tsv" for half in (0, 1)]
+        if not halves[0].exists():
+            size = twin.count("t0") // 2
+            for half, path in enumerate(halves):
+                twin.run(
+                    f"SET sql_mode = ''; SELECT * FROM t0 LIMIT {half * size}, {size + half} INTO OUTFILE '{path}'"
+                )
+        loads = [
+            client(target, f"LOAD DATA LOCAL INFILE '{path}' INTO TABLE t0 CHARACTER SET binary ({names(shape)})")
+            for path in halves
+        ]
+        return f"{client(target, create(shape, 'mysql'))} && {{ {loads[0]} & {loads[1]}; wait; }}"
+    insert = f"INSERT INTO t0 ({names(shape)}) SELECT * FROM twin.t0"
+    return client(target, create(shape, "sqlite"), f"ATTACH '{twin.address}' AS twin", insert)
