@@ -26,9 +26,13 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_package(PostgreSQL REQUIRED)
+# In the shared library SQLite's own functions call each other through the linker's tables, which slows reads and writes.
+find_library(SQLite3_LIBRARY NAMES libsqlite3.a sqlite3)
 find_package(SQLite3 3.37 REQUIRED)
 pkg_check_modules(MariaDB REQUIRED IMPORTED_TARGET libmariadb)
+pkg_check_modules(Sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_subdirectory(src)

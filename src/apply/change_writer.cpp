@@ -1,18 +1,28 @@
 #include "apply/change_writer.h"
 
-#include <numeric>
 #include <utility>
 
 #include "base/crash_point.h"
 #include "base/error.h"
+#include "data/row_codec.h"
 
 namespace syncline {
+namespace {
+
+constexpr std::array kChanges = {Change::Delete, Change::Update, Change::Revive, Change::Insert};
+
+std::uint64_t& counter_of(Counts& counts, Change change) {
+  if (change == Change::Delete) return counts.deleted;
+  return change == Change::Update ? counts.updated : counts.inserted;
+}
+
+}  // namespace
 
 ChangeWriter::ChangeWriter(Target& target, Settings settings, OnReject on_reject)
     : target_(target),
       settings_(std::move(settings)),
       on_reject_(std::move(on_reject)),
-      rejects_(target.store(), settings_.table_id, settings_.destination.table->name.display()) {}
+      rejects_(target.store(), settings_.table_id, settings_.table_name) {}
 
 Operation ChangeWriter::operation_for(Change change) const {
   if (change == Change::Delete) return settings_.destination.marks ? Operation::Mark : Operation::Erase;
@@ -24,54 +34,134 @@ void ChangeWriter::add(Change change, Row row, std::int64_t tag) {
   if (waiting.tags.empty()) waiting.rows.reset(row.size());
   waiting.rows.add_copy(row);
   waiting.tags.push_back(tag);
-  if (waiting.rows.used_bytes() >= settings_.batch_bytes) write_waiting(change);
+  if (waiting.rows.used_bytes() >= settings_.batch_bytes) write_waiting(change, !retrying_last_);
 }
 
-void ChangeWriter::write_waiting(Change change) {
+void ChangeWriter::insert(Rows rows, const std::function<std::int64_t(size_t)>& tag_of) {
+  write(Change::Insert, rows, tag_of, false);
+}
+
+void ChangeWriter::write_waiting(Change change, bool may_hold) {
   Waiting& waiting = waiting_.at(static_cast<size_t>(change));
-  write(change, waiting.rows.rows(), [&](size_t row) { return waiting.tags[row]; });
+  write(change, waiting.rows.rows(), [&](size_t row) { return waiting.tags[row]; }, may_hold);
   waiting.rows.clear();
   waiting.tags.clear();
 }
 
-std::optional<std::string> ChangeWriter::attempt(Operation operation, Rows rows) {
-  try {
-    if (!settings_.dry_run) target_.write(settings_.destination, operation, rows);
-    return std::nullopt;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Refused) throw;
-    return error.what();
+void ChangeWriter::write_all_waiting(bool may_hold) {
+  for (const Change change : kChanges) write_waiting(change, may_hold);
+}
+
+std::optional<Error> ChangeWriter::attempt(Operation operation, Rows rows) {
+  if (settings_.dry_run) return std::nullopt;
+  const Ties& ties = settings_.ties;
+  // The source's own cascades arrive as changes. One in the target would remove rows that the digests still count.
+  if (operation == Operation::Erase ? ties.is_parent : operation != Operation::Insert && ties.is_parent_by_values)
+    ties.suspend();
+  while (true) {
+    try {
+      target_.write(settings_.destination, operation, rows);
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Refused) throw;
+      if (!ties.suspend || !ties.suspend()) return error;
+    }
   }
 }
 
-void ChangeWriter::write(Change change, Rows rows, const std::function<std::int64_t(size_t)>& tag_of) {
+void ChangeWriter::write(Change change, Rows rows, const std::function<std::int64_t(size_t)>& tag_of, bool may_hold) {
   if (rows.size() == 0) return;
   const Operation operation = operation_for(change);
-  std::uint64_t& count = change == Change::Delete   ? counts_.deleted
-                         : change == Change::Update ? counts_.updated
-                                                    : counts_.inserted;
   // The step halves at a refusal and doubles at a success: one bad row costs about 2 log n writes, and a batch of
   // nothing but bad rows about one each.
   size_t step = rows.size();
   for (size_t first = 0; first < rows.size();) {
     const Rows part = rows.slice(first, std::min(step, rows.size() - first));
-    std::optional<std::string> refusal = attempt(operation, part);
+    std::optional<Error> refusal = attempt(operation, part);
     if (refusal && part.size() > 1) {
       step = part.size() / 2;
       continue;
     }
     if (refusal && change == Change::Insert && settings_.reclaims && !attempt(Operation::Reclaim, part))
       refusal.reset();
-    if (refusal) {
-      ++counts_.refused;
-      reject(describe(operation, part[0], std::move(*refusal)), tag_of(first));
-    } else {
-      count += part.size();
+    if (!refusal) {
+      counter_of(counts_, change) += part.size();
       step *= 2;
+    } else if (may_hold && change != Change::Delete && target_.is_duplicate(*refusal)) {
+      if (!held_) held_.emplace(kChanges.size(), 4 * settings_.batch_bytes);
+      Buffer& tail = held_->tail(static_cast<size_t>(change));
+      tail.append_raw(tag_of(first));
+      encode_row(tail, part[0]);
+      held_->added(static_cast<size_t>(change));
+    } else {
+      ++counts_.refused;
+      reject(describe(operation, part[0], refusal->what()), tag_of(first));
     }
     first += part.size();
   }
   crash_point("rows-written");
+}
+
+void ChangeWriter::replay(Spool& spool, Change change, const std::function<void(Row, std::int64_t)>& take) const {
+  std::vector<Value> row(settings_.destination.columns.size());
+  spool.replay(static_cast<size_t>(change), [&](const char*& at) {
+    const auto tag = take_raw<std::int64_t>(at);
+    decode_row(at, row);
+    take(row, tag);
+  });
+}
+
+void ChangeWriter::retry_held(bool may_hold) {
+  if (!held_) return;
+  Spool held = std::move(*held_);
+  held_.reset();
+  retrying_last_ = !may_hold;
+  const bool replaced = !may_hold && replace_held_updates(held);
+  for (const Change change : kChanges) {
+    if (change == Change::Update && replaced) continue;
+    replay(held, change, [&](Row row, std::int64_t tag) { add(change, row, tag); });
+  }
+  write_all_waiting(may_hold);
+  retrying_last_ = false;
+}
+
+// Rows that exchange unique values cannot be updated one by one in any order, and no value is sure to be free as a
+// stop on the way. So they all leave and come back, while no foreign key is looking.
+bool ChangeWriter::replace_held_updates(Spool& held) {
+  const Destination& destination = settings_.destination;
+  const bool all_columns_fed = std::ranges::all_of(destination.table->columns, [&](const Column& column) {
+    return column.generated || column.name.starts_with(kOwnPrefix) ||
+           std::ranges::count(destination.columns, column.name, &Column::name) > 0;
+  });
+  if (!all_columns_fed) return false;
+  std::uint64_t replaced = 0;
+  const auto write_each = [&](Operation operation) {
+    Batch batch(destination.columns_of(operation).size());
+    const auto send = [&] {
+      if (!batch.empty()) target_.write(destination, operation, batch.rows());
+      batch.clear();
+    };
+    replaced = 0;
+    replay(held, Change::Update, [&](Row row, std::int64_t /*tag*/) {
+      if (operation == Operation::Insert) batch.add_copy(row);
+      for (size_t i = 0; operation == Operation::Erase && i < destination.key.size(); ++i)
+        batch.add_copy(row.subspan(destination.key[i], 1));
+      ++replaced;
+      if (batch.used_bytes() >= settings_.batch_bytes) send();
+    });
+    send();
+  };
+  try {
+    target_.atomically([&] {
+      write_each(Operation::Erase);
+      write_each(Operation::Insert);
+    });
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Refused) throw;
+    return false;
+  }
+  counts_.updated += replaced;
+  return true;
 }
 
 Reject ChangeWriter::describe(Operation operation, Row row, std::string cause) const {
@@ -89,7 +179,7 @@ Reject ChangeWriter::describe(Operation operation, Row row, std::string cause) c
 void ChangeWriter::reject(Reject reject, std::int64_t tag) {
   ++counts_.rejected;
   on_reject_(tag);
-  if (!settings_.dry_run) rejects_.add(std::move(reject));
+  if (!settings_.dry_run && !settings_.table_name.empty()) rejects_.add(std::move(reject));
 }
 
 void ChangeWriter::reject(Row whole_row, std::string cause, std::int64_t tag) {
@@ -97,7 +187,9 @@ void ChangeWriter::reject(Row whole_row, std::string cause, std::int64_t tag) {
 }
 
 Counts ChangeWriter::flush() {
-  for (const Change change : {Change::Delete, Change::Update, Change::Revive, Change::Insert}) write_waiting(change);
+  write_all_waiting(true);
+  retry_held(true);
+  retry_held(false);
   rejects_.flush();
   return std::exchange(counts_, {});
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -57,6 +58,15 @@ void parse_url(std::string_view rest, Address& address) {
   std::string_view authority = location.substr(0, location.find('/'));
   const std::string_view path = location.substr(std::min(authority.size() + 1, location.size()));
   if (path.find('@') != std::string_view::npos) malformed("there is an @ after a /");
+  // Any other place for it would end up in a message.
+  const std::string lower = lowercase(rest);
+  for (size_t at = lower.find("password="); at != std::string::npos; at = lower.find("password=", at + 1)) {
+    const size_t start = at >= 3 && lower.compare(at - 3, 3, "ssl") == 0 ? at - 3 : at;
+    const bool in_login = authority.rfind('@') != std::string_view::npos && at < authority.rfind('@');
+    if (!in_login && start != location.size() + 1 && (start <= location.size() || lower[start - 1] != '&')) {
+      malformed("parameters start with ? and have & between them");
+    }
+  }
   address.path = percent_decoded(path);
   if (const size_t at = authority.rfind('@'); at != std::string_view::npos) {
     const std::string_view login = authority.substr(0, at);
@@ -109,6 +119,16 @@ std::string Address::display() const {
   places.reserve(hosts.size());
   for (const Host& host : hosts) places.push_back(host.port.empty() ? host.name : host.name + ":" + host.port);
   return fmt::format("{}://{}/{}", scheme, fmt::join(places, ","), path);
+}
+
+std::string Address::canonical() const {
+  if (scheme == "sqlite")
+    return "sqlite:" + std::filesystem::weakly_canonical(std::filesystem::absolute(path)).string();
+  Address full = *this;
+  for (Host& host : full.hosts) {
+    if (host.port.empty()) host.port = default_port();
+  }
+  return full.display() + (ssh.empty() ? "" : " via " + ssh);
 }
 
 std::string without_credentials(const std::string& text) {

@@ -20,12 +20,17 @@ struct Address {
   std::vector<Host> hosts;
   std::string path;  // a database's name, or a file's path
   std::vector<std::pair<std::string, std::string>> parameters;
+  std::string ssh;      // the host to go through, if any
+  int tunnel_port = 0;  // where that makes the database appear on this machine
 
   // Throws ErrorKind::Usage. The message never quotes a URL, in which any part may be a misplaced password.
   static Address parse(std::string_view text);
 
   // Scheme, hosts and path: safe to print and to store.
   [[nodiscard]] std::string display() const;
+  [[nodiscard]] std::string default_port() const { return scheme == "postgres" ? "5432" : "3306"; }
+  // Identity::address, as far as it can be known without connecting.
+  [[nodiscard]] std::string canonical() const;
 };
 
 // Hides what may be credentials in text that quotes a command line.

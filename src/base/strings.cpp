@@ -70,4 +70,26 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& names) {
+  const auto distance = [lower = lowercase(word)](const std::string& name) {
+    return edit_distance(lower, lowercase(name));
+  };
+  const auto best = std::ranges::min_element(names, {}, distance);
+  const bool close = best != names.end() && distance(*best) <= std::max<size_t>(2, word.size() / 4);
+  return close ? "Did you mean " + *best + "?" : "";
+}
+
+std::string snake_case(std::string_view name) {
+  const auto upper = [&](size_t at) { return at < name.size() && name[at] >= 'A' && name[at] <= 'Z'; };
+  const auto lower = [&](size_t at) { return at < name.size() && name[at] >= 'a' && name[at] <= 'z'; };
+  std::string out;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const bool separator = name[i] == ' ' || name[i] == '-' || name[i] == '.';
+    const bool starts_word = i > 0 && upper(i) && (!upper(i - 1) || lower(i + 1));
+    if ((separator || starts_word) && !out.ends_with('_')) out += '_';
+    if (!separator) out += name[i];
+  }
+  return lowercase(out);
+}
+
 }  // namespace syncline

@@ -37,7 +37,12 @@ std::optional<std::string> from_hex(std::string_view digits);
 inline bool starts_character(char utf8_byte) { return (static_cast<unsigned char>(utf8_byte) & 0xC0U) != 0x80U; }
 size_t character_count(std::string_view utf8);
 
-// The number of edits that turn one into the other, for "did you mean".
+// The number of edits that turn one into the other.
 size_t edit_distance(std::string_view a, std::string_view b);
+// "Did you mean X?" if one of the names is close to the word; otherwise empty.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& names);
+
+// OrderID and "order id" become order_id.
+std::string snake_case(std::string_view name);
 
 }  // namespace syncline

@@ -22,13 +22,12 @@ void declare(CLI::App& app, const Parameter& parameter) {
   };
   CLI::Option* option = app.add_option(parameter.name, set_each, parameter.help)->type_name(parameter.value_name);
   if (parameter.repeatable) option->take_all();
-  if (!is_option && parameter.value_name.empty()) option->required();
+  if (!is_option) option->expected(0, -1)->allow_extra_args();
 }
 
 std::string nearest(const std::string& word, const std::vector<std::string>& names) {
-  const auto distance = [&](const std::string& name) { return edit_distance(word, name); };
-  const auto best = std::ranges::min_element(names, {}, distance);
-  return best != names.end() && distance(*best) <= 2 ? fmt::format("Did you mean {}? ", *best) : "";
+  const std::string question = did_you_mean(word, names);
+  return question.empty() ? "" : question + " ";
 }
 
 // Before the library's own checks: after an unknown option, its value is taken for an address.
@@ -42,7 +41,8 @@ void check_words(const std::vector<std::string>& arguments, std::span<const Comm
                 nearest(arguments[0], names) + "See syncline --help.");
   }
   names = {"--", "--help", "--json"};
-  for (const Parameter& parameter : command->parameters) names.push_back(parameter.name);
+  for (const Parameter& parameter : command->parameters)
+    names.push_back(parameter.name.substr(0, parameter.name.find(',')));
   for (const std::string& argument : arguments) {
     const std::string name = argument.substr(0, argument.find('='));
     if (!name.starts_with("--") || std::ranges::count(names, name) > 0) continue;

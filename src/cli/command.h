@@ -35,6 +35,12 @@ struct Command {
 };
 
 Command sync_command();
+Command verify_command();
+Command inspect_command();
+Command status_command();
 Command rejects_command();
+Command cutover_command();
+Command detach_command();
+Command reference_command();
 
 }  // namespace syncline::cli

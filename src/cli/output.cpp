@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "data/text_form.h"
 
 namespace syncline::cli {
 
@@ -20,6 +21,17 @@ std::string printable(std::string_view text) {
     out += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
   }
   return out;
+}
+
+std::string shortened(std::string_view text) {
+  size_t end = std::min<size_t>(text.size(), 300);
+  while (end > 0 && end < text.size() && !starts_character(text[end])) --end;
+  return printable(text.substr(0, end)) + (end < text.size() ? "..." : "");
+}
+
+std::string time_text(std::int64_t micros) {
+  Buffer scratch;
+  return std::string(text_form(Value::of_integer(micros), Kind::TimestampTz, scratch));
 }
 
 std::string with_separators(std::uint64_t number) {

@@ -1,35 +1,22 @@
-#include <memory>
-
-#include "cli/command.h"
+#include "cli/job_arguments.h"
 #include "cli/json.h"
 #include "cli/output.h"
-#include "data/text_form.h"
-#include "state/table_record.h"
+#include "cli/progress.h"
+#include "sync/bookkeeping.h"
 
 namespace syncline::cli {
 namespace {
 
-std::string time_text(const Reject& reject) {
-  Buffer scratch;
-  return std::string(text_form(Value::of_integer(reject.time), Kind::TimestampTz, scratch));
-}
-
 void print_reject(const Reject& reject) {
-  constexpr size_t kLongest = 400;
-  const std::string values =
-      reject.values.size() <= kLongest ? reject.values : reject.values.substr(0, kLongest) + "...";
-  fmt::print("{} {}  {}\n  {}\n  {}\n", printable(reject.table), printable(reject.key), time_text(reject),
-             printable(reject.cause), printable(values));
+  fmt::print("{} {}  {}\n  {}\n  {}\n", printable(reject.table), shortened(reject.key), time_text(reject.time),
+             printable(reject.cause), shortened(reject.values));
 }
 
 // The list is printed as it is read, since it can be as long as a table.
 int run(const Address& address, const Invocation& invocation) {
-  const auto target = invocation.drivers.open_target(address, invocation.cancellation);
-  check_format(target->store());
-  if (target->store().format() == 0) {
-    throw Error(ErrorKind::Usage, fmt::format("Syncline has not written to {}", address.display()),
-                "Name the target of a sync.");
-  }
+  Progress progress;
+  const Tunnel way(address, invocation.cancellation);
+  const auto target = open_written_target(way, {invocation.drivers, invocation.cancellation, progress});
   std::uint64_t count = 0;
   target->store().list_rejects([&](const Reject& reject) {
     if (!invocation.json) {
@@ -37,7 +24,7 @@ int run(const Address& address, const Invocation& invocation) {
     } else {
       fmt::print(R"({}{{"table": {}, "key": {}, "values": {}, "cause": {}, "time": "{}"}})",
                  count == 0 ? "{\"rejects\": [\n" : ",\n", json_text(reject.table), reject.key, reject.values,
-                 json_text(reject.cause), time_text(reject));
+                 json_text(reject.cause), time_text(reject.time));
     }
     ++count;
   });
@@ -52,12 +39,13 @@ int run(const Address& address, const Invocation& invocation) {
 }  // namespace
 
 Command rejects_command() {
-  const auto target = std::make_shared<Address>();
-  return {.name = "rejects",
-          .summary = "List the rows that did not fit in TARGET, and why.",
-          .parameters = {{"TARGET", "", "The target of a sync", false,
-                          [target](std::string_view text) { *target = Address::parse(text); }}},
-          .run = [target](const Invocation& invocation) { return run(*target, invocation); }};
+  Command command{.name = "rejects", .summary = "List the rows that did not fit in TARGET, and why."};
+  const auto arguments =
+      JobArguments::declare(command, "TARGET | JOB", [](const OptionSpec& spec) { return spec.name == "target-ssh"; });
+  command.run = [arguments](const Invocation& invocation) {
+    return run(arguments->single(&Job::target).target, invocation);
+  };
+  return command;
 }
 
 }  // namespace syncline::cli

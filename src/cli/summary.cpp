@@ -4,17 +4,11 @@
 
 #include <map>
 
-#include "cli/json.h"
 #include "cli/output.h"
 #include "connector/target.h"
 
 namespace syncline::cli {
 namespace {
-
-std::string_view status_of(const TableReport& table) {
-  if (!table.error) return "done";
-  return table.error->kind() == ErrorKind::Held ? "held" : "failed";
-}
 
 double rate(const Counts& counts, double seconds) {
   return seconds > 0 ? static_cast<double>(counts.written()) / seconds : 0;
@@ -36,6 +30,7 @@ std::vector<std::string> notes_of(const TableReport& table) {
     notes.push_back("it is named " + table.target_name.display() + " in the target");
   }
   if (table.counts.zero_dates > 0) notes.push_back(plural(table.counts.zero_dates, "all-zero date") + " became NULL");
+  if (table.counts.erased > 0) notes.push_back("erased " + plural(table.counts.erased, "marked row"));
   return notes;
 }
 
@@ -54,7 +49,13 @@ int exit_status_of(const RunReport& report) {
   return rejects ? kExitRejects : kExitDone;
 }
 
+std::string label_of(const RunReport& report, const TableReport& table) {
+  if (!report.of_several_jobs) return table.name.display();
+  return table.name.name.empty() ? table.job : table.job + "/" + table.name.display();
+}
+
 void print_errors(const RunReport& report) {
+  (void)std::fflush(stdout);
   if (report.error) {
     print_error(*report.error);
     if (report.error->kind() == ErrorKind::Cancelled) return;
@@ -64,7 +65,7 @@ void print_errors(const RunReport& report) {
     if (table.error) by_message[table.error->what() + table.error->hint()].push_back(&table);
   }
   for (const auto& [message, tables] : by_message) {
-    std::string subject = "table " + tables[0]->name.display();
+    std::string subject = (tables[0]->name.name.empty() ? "job " : "table ") + label_of(report, *tables[0]);
     if (tables.size() > 1) subject += " and " + plural(tables.size() - 1, "other");
     if (const auto& error = tables[0]->error) print_error(*error, subject);
   }
@@ -79,9 +80,9 @@ void print_summary(const RunReport& report, bool dry_run) {
     for (const std::string& statement : dry_run ? table.statements : std::vector<std::string>()) {
       fmt::print("{};\n", printable(statement));
     }
-    rows.push_back(summary_row(table.name.display(), table.counts, table.seconds));
-    if (table.error) rows.back().emplace_back(status_of(table));
-    for (const std::string& note : notes_of(table)) notes.push_back(table.name.display() + ": " + note);
+    rows.push_back(summary_row(label_of(report, table), table.counts, table.seconds));
+    if (table.error) rows.back().emplace_back(table.status());
+    for (const std::string& note : notes_of(table)) notes.push_back(label_of(report, table) + ": " + note);
     total += table.counts;
   }
   if (report.tables.size() > 1) rows.push_back(summary_row("total", total, report.seconds));
@@ -97,15 +98,23 @@ void print_summary(const RunReport& report, bool dry_run) {
   for (const std::string& note : notes) fmt::print("{}\n", printable(note));
 }
 
-void print_summary_json(const RunReport& report, bool dry_run) {
+Json summary_json(const RunReport& report, bool dry_run) {
   Json tables = Json::array();
   for (const TableReport& table : report.tables) {
-    Json entry = {{"name", table.name.display()},      {"target", table.target_name.display()},
-                  {"status", status_of(table)},        {"inserted", table.counts.inserted},
-                  {"updated", table.counts.updated},   {"deleted", table.counts.deleted},
-                  {"rejected", table.counts.rejected}, {"zero_dates", table.counts.zero_dates},
-                  {"seconds", table.seconds},          {"rows_per_second", rate(table.counts, table.seconds)},
-                  {"statements", table.statements},    {"notes", notes_of(table)}};
+    Json entry = {{"name", table.name.display()},
+                  {"target", table.target_name.display()},
+                  {"status", table.status()},
+                  {"inserted", table.counts.inserted},
+                  {"updated", table.counts.updated},
+                  {"deleted", table.counts.deleted},
+                  {"rejected", table.counts.rejected},
+                  {"erased", table.counts.erased},
+                  {"zero_dates", table.counts.zero_dates},
+                  {"seconds", table.seconds},
+                  {"rows_per_second", rate(table.counts, table.seconds)},
+                  {"statements", table.statements},
+                  {"notes", notes_of(table)}};
+    if (!table.job.empty()) entry["job"] = table.job;
     if (table.marks) entry["live_filter"] = fmt::format("{} IS NULL", kDeletedAt);
     if (table.error) entry["error"] = json_of(*table.error);
     tables.push_back(std::move(entry));
@@ -116,7 +125,7 @@ void print_summary_json(const RunReport& report, bool dry_run) {
                {"tables", std::move(tables)},
                {"notes", report.notes}};
   if (report.error) json["error"] = json_of(*report.error);
-  print_json(json);
+  return json;
 }
 
 }  // namespace syncline::cli

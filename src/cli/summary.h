@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/json.h"
 #include "sync/report.h"
 
 namespace syncline::cli {
@@ -9,6 +10,9 @@ int exit_status_of(const RunReport& report);
 // Errors go to standard error, once for all tables that share one.
 void print_errors(const RunReport& report);
 void print_summary(const RunReport& report, bool dry_run);
-void print_summary_json(const RunReport& report, bool dry_run);
+Json summary_json(const RunReport& report, bool dry_run);
+
+// The table's name, with its job's where there are several.
+std::string label_of(const RunReport& report, const TableReport& table);
 
 }  // namespace syncline::cli

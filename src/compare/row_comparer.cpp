@@ -14,16 +14,24 @@ size_t RowComparer::partition_of(const RowPrint& print) const {
 
 void RowComparer::put(Spool& spool, size_t partition, const Header& header, Row row) {
   Buffer& tail = spool.tail(partition);
-  tail.append_raw(header.print);
+  tail.append_raw(header.print.identity);
+  tail.append_raw(header.print.fingerprint);
+  tail.append_raw(header.print.position);
+  tail.append_raw(static_cast<std::uint16_t>(header.print.zero_dates));
   tail.append_raw(header.flag);
   encode_row(tail, row);
   spool.added(partition);
 }
 
+RowComparer::Header RowComparer::take_header(const char*& at) {
+  return {{take_raw<Hash128>(at), take_raw<std::uint64_t>(at), take_raw<std::int64_t>(at), take_raw<std::uint16_t>(at)},
+          take_raw<bool>(at)};
+}
+
 void RowComparer::replay_target(size_t partition, const Visit& visit) {
   std::vector<Value> handle(settings_.handle_width);
   target_.replay(partition, [&](const char*& at) {
-    const Header header{take_raw<RowPrint>(at), take_raw<bool>(at)};
+    const Header header = take_header(at);
     decode_row(at, handle);
     visit(header, handle);
   });
@@ -33,7 +41,7 @@ void RowComparer::replay_source(size_t partition, const Visit& visit) {
   if (!source_) return;
   std::vector<Value> cells(settings_.row_width);
   source_->replay(partition, [&](const char*& at) {
-    const Header header{take_raw<RowPrint>(at), take_raw<bool>(at)};
+    const Header header = take_header(at);
     const std::span<Value> row = std::span(cells).first(header.flag ? cells.size() : 0);
     decode_row(at, row);
     visit(header, row);
@@ -96,7 +104,9 @@ void RowComparer::match(const RowPrint& print, Row row) {
   } else if (!live) {
     report_(entry != nullptr && entry->marked ? Difference::Marked : Difference::Missing, print, row);
   } else if (entry->fingerprint != print.fingerprint) {
-    report_(Difference::Changed, print, row);
+    RowPrint both = print;
+    both.other_fingerprint = entry->fingerprint;
+    report_(Difference::Changed, both, row);
   }
 }
 

@@ -55,6 +55,7 @@ class RowComparer {
   void end_target();
   [[nodiscard]] size_t partition_of(const RowPrint& print) const;
   static void put(Spool& spool, size_t partition, const Header& header, Row row);
+  static Header take_header(const char*& at);
   void replay_target(size_t partition, const Visit& visit);
   void replay_source(size_t partition, const Visit& visit);
   void build_index(size_t partition);

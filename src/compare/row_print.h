@@ -11,10 +11,11 @@ namespace syncline {
 
 // What comparing needs to know of a row, in the target's form.
 struct RowPrint {
-  Hash128 identity;               // of its key; of all its values if there is no key
-  std::uint64_t fingerprint = 0;  // of all its values
-  std::int64_t position = 0;      // decides its range
-  std::uint64_t zero_dates = 0;   // how many became NULL on the way; only carried along
+  Hash128 identity;                     // of its key; of all its values if there is no key
+  std::uint64_t fingerprint = 0;        // of all its values
+  std::int64_t position = 0;            // decides its range
+  std::uint64_t zero_dates = 0;         // how many became NULL on the way; only carried along
+  std::uint64_t other_fingerprint = 0;  // for Difference::Changed: the target's
 };
 
 class RowPrinter {

@@ -14,63 +14,192 @@
 namespace syncline {
 namespace {
 
-constexpr std::array<std::string_view, 3> kDeletesNames = {"soft", "hard", "ignore"};
+using Text = std::string_view;
+using Shape = OptionSpec::Shape;
+using Run = SyncOptions;
+using Each = TableOptions;
 
-DeleteLimit parse_delete_limit(std::string_view text) {
+constexpr Text kDeletes = "soft|hard|ignore";
+constexpr Text kDdl = "replica|full";
+constexpr Text kSchemaChanges = "evolve|freeze";
+constexpr Text kNames = "keep|lower|snake";
+
+DeleteLimit parse_delete_limit(Text text) {
   if (!text.ends_with('%')) return {.amount = static_cast<double>(parse_count(text, 0))};
   const auto percent = parse_number<double>(text.substr(0, text.size() - 1));
   if (!percent || !(*percent >= 0 && *percent <= 100)) throw Error(ErrorKind::Usage, "expected 0% to 100%");
   return {.amount = *percent, .percent = true};
 }
 
-size_t parse_memory(std::string_view text) {
+size_t parse_memory(Text text) {
   const std::uint64_t bytes = parse_size(text);
   if (bytes < (size_t{4} << 20U)) throw Error(ErrorKind::Usage, "expected at least 4MB");
   return bytes;
 }
 
-using Text = std::string_view;
+// Gives the value, which is empty if the column's entry is withdrawn.
+Text set_pair(std::map<std::string, std::string>& by_column, Text text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == Text::npos) throw Error(ErrorKind::Usage, "expected a column, = and a value");
+  const std::string column(trimmed(text.substr(0, equals)));
+  const Text value = text.substr(equals + 1);
+  if (!value.empty()) by_column[column] = value;
+  return value;
+}
+
+void set_mask(Each& table, Text text) {
+  const Text rule = set_pair(table.masks, text);
+  if (!rule.empty() && rule != "null" && rule != "hash" && !rule.starts_with("constant:")) {
+    throw Error(ErrorKind::Usage, "expected null, hash or constant:TEXT");
+  }
+}
+
+void set_type(Each& table, Text text) {
+  const std::string type = lowercase(set_pair(table.types, text));
+  if (type.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_ (),[].") != std::string::npos) {
+    throw Error(ErrorKind::Usage, "expected a type of the target, such as varchar(80)");
+  }
+}
+
+void add_names(std::vector<std::string>& names, Text text) {
+  std::ranges::move(parse_names(text), std::back_inserter(names));
+}
 
 constexpr std::array kOptions = {
-    OptionSpec{"table", "GLOB",
-               "Copy these tables. A view is copied when it is named in full. Default: every base table.", true,
-               [](SyncOptions& o, Text v) { o.tables.emplace_back(v); }},
-    OptionSpec{"exclude", "GLOB", "Leave these tables out.", true,
-               [](SyncOptions& o, Text v) { o.excludes.emplace_back(v); }},
-    OptionSpec{"key", "COLUMN[,COLUMN]",
+    OptionSpec{"table", "GLOB", Shape::Repeated,
+               "Copy these tables. A view is copied when it is named in full. Default: every base table.",
+               [](Run& o, Text v) { o.tables.emplace_back(v); }},
+    OptionSpec{"exclude", "GLOB", Shape::Repeated, "Leave these tables out, also in later runs that choose no tables.",
+               [](Run& o, Text v) { o.excludes.emplace_back(v); }},
+    OptionSpec{"where", "SQL", Shape::One, "Copy only the rows that meet this condition, in the source's SQL.", nullptr,
+               [](Each& t, Text v) { t.where = v; }},
+    OptionSpec{"columns", "COLUMN[,COLUMN]", Shape::Names, "Copy only these columns.", nullptr,
+               [](Each& t, Text v) { t.columns = parse_names(v); }},
+    OptionSpec{"drop-columns", "COLUMN[,COLUMN]", Shape::Repeated, "Keep these columns' values out of the target.",
+               nullptr, [](Each& t, Text v) { add_names(t.drop_columns, v); }},
+    OptionSpec{"mask", "COLUMN=RULE", Shape::PerColumn,
+               "Replace a column's values. The rule is null, hash or constant:TEXT.", nullptr, set_mask},
+    OptionSpec{"mask-key", "SECRET", Shape::One, "The key of the hash mask. Default: the variable SYNCLINE_MASK_KEY.",
+               [](Run& o, Text v) { o.mask_key = v; }},
+    OptionSpec{"target-schema", "NAME", Shape::One,
+               "Put the tables in this schema. Where the target has no schemas, their names start with NAME__.",
+               nullptr, [](Each& t, Text v) { t.target_schema = v; }},
+    OptionSpec{"target-table", "NAME", Shape::One, "Give the one chosen table this name.", nullptr,
+               [](Each& t, Text v) { t.target_table = v; }},
+    OptionSpec{"names", kNames, Shape::One,
+               "Spell tables and columns as they are, in lower case or in snake_case. Default: keep.", nullptr,
+               [](Each& t, Text v) { t.names = static_cast<NameStyle>(parse_choice(v, kNames)); }},
+    OptionSpec{"rename", "COLUMN=NAME", Shape::PerColumn, "Give a column this name.", nullptr,
+               [](Each& t, Text v) { set_pair(t.renames, v); }},
+    OptionSpec{"type", "COLUMN=TYPE", Shape::PerColumn, "Give a column this type of the target.", nullptr, set_type},
+    OptionSpec{"key", "COLUMN[,COLUMN]", Shape::Names,
                "Identify rows by these columns, in each table that has them. Default: the primary key, or a unique key "
                "without NULLs.",
-               false, [](SyncOptions& o, Text v) { o.each_table.key = parse_names(v); }},
-    OptionSpec{"deletes", "soft|hard|ignore", "Mark, erase or keep a row that has left the source. Default: soft.",
-               false, [](SyncOptions& o, Text v) { o.each_table.deletes = parse_deletes(v); }},
-    OptionSpec{"max-delete", "N|N%",
+               nullptr, [](Each& t, Text v) { t.key = parse_names(v); }},
+    OptionSpec{"deletes", kDeletes, Shape::One, "Mark, erase or keep a row that has left the source. Default: soft.",
+               nullptr, [](Each& t, Text v) { t.deletes = static_cast<Deletes>(parse_choice(v, kDeletes)); }},
+    OptionSpec{"purge-deleted-after", "DURATION", Shape::One,
+               "Erase rows that have been marked for this long, such as 30d.", nullptr,
+               [](Each& t, Text v) { t.purge_after_seconds = parse_seconds(v); }},
+    OptionSpec{
+        "ddl", kDdl, Shape::One,
+        "Create columns, the key and plain indexes; or also defaults, generated keys, and unique and foreign keys, "
+        "with hard deletes. Default: replica.",
+        nullptr, [](Each& t, Text v) { t.full_ddl = parse_choice(v, kDdl) == 1; }},
+    OptionSpec{"schema-changes", kSchemaChanges, Shape::One,
+               "Follow a change of the source's definition, or hold the table and show it. Default: evolve.", nullptr,
+               [](Each& t, Text v) { t.frozen = parse_choice(v, kSchemaChanges) == 1; }},
+    OptionSpec{"reload", "", Shape::Switch,
+               "Trust nothing that is remembered of the rows, and make each equal to the source's.",
+               [](Run& o, Text v) { o.reload = parse_switch(v); }},
+    OptionSpec{"adopt", "", Shape::Switch, "Take over a table that holds rows from elsewhere, by comparison.",
+               [](Run& o, Text v) { o.adopt = parse_switch(v); }},
+    OptionSpec{"max-delete", "N|N%", Shape::One,
                "Hold a table if this run would delete more of its rows. Default: hold it if it would shrink by more "
                "than half and by more than 1,000 rows.",
-               false, [](SyncOptions& o, Text v) { o.max_delete = parse_delete_limit(v); }},
-    OptionSpec{"dry-run", "", "Show the statements and count the changes, and write nothing.", false,
-               [](SyncOptions& o, Text v) { o.dry_run = parse_switch(v); }},
-    OptionSpec{"parallel", "N", "Use up to N connections to each side. Default: the number of cores, from 2 to 4.",
-               false, [](SyncOptions& o, Text v) { o.parallel = parse_count(v, 1, 64); }},
-    OptionSpec{"memory", "SIZE", "Keep rows and comparisons within this much memory. Default: 64MB.", false,
-               [](SyncOptions& o, Text v) { o.memory_bytes = parse_memory(v); }},
+               [](Run& o, Text v) { o.max_delete = parse_delete_limit(v); }},
+    OptionSpec{"dry-run", "", Shape::Switch, "Show the statements and count the changes, and write nothing.",
+               [](Run& o, Text v) { o.dry_run = parse_switch(v); }},
+    OptionSpec{"max-rate", "ROWS", Shape::One, "Read at most this many rows a second from the source.",
+               [](Run& o, Text v) { o.max_rate = parse_count(v, 1); }},
+    OptionSpec{"parallel", "N", Shape::One,
+               "Use up to N connections to each side. Default: the number of cores, from 2 to 4.",
+               [](Run& o, Text v) { o.parallel = parse_count(v, 1, 64); }},
+    OptionSpec{"memory", "SIZE", Shape::One, "Keep rows and comparisons within this much memory. Default: 64MB.",
+               [](Run& o, Text v) { o.memory_bytes = parse_memory(v); }},
+    OptionSpec{"source-ssh", "DESTINATION", Shape::One, "Reach the source through this ssh host: [USER@]HOST[:PORT].",
+               [](Run& o, Text v) { o.source_ssh = v; }},
+    OptionSpec{"target-ssh", "DESTINATION", Shape::One, "Reach the target through this ssh host.",
+               [](Run& o, Text v) { o.target_ssh = v; }},
 };
 
-}  // namespace
+template <class Check>
+void checked(const OptionSpec& spec, Text value, Check check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    throw Error(ErrorKind::Usage, fmt::format("bad value for {}, '{}': {}", spec.name,
+                                              without_credentials(std::string(value)), error.what()));
+  }
+}
 
-std::string_view name_of(Deletes deletes) { return kDeletesNames.at(static_cast<size_t>(deletes)); }
-Deletes parse_deletes(std::string_view name) { return static_cast<Deletes>(parse_choice(name, kDeletesNames)); }
+Text column_of(Text pair) { return trimmed(pair.substr(0, pair.find('='))); }
+
+}  // namespace
 
 size_t SyncOptions::default_parallel() { return std::clamp(std::thread::hardware_concurrency(), 2U, 4U); }
 
 void OptionSpec::set(SyncOptions& options, std::string_view value) const {
-  try {
-    parse(options, value);
-  } catch (const Error& error) {
-    throw Error(ErrorKind::Usage,
-                fmt::format("bad value for {}, '{}': {}", name, without_credentials(std::string(value)), error.what()));
+  if (set_for_run == nullptr) {
+    set(options.each_table, value);
+  } else {
+    checked(*this, value, [&] { set_for_run(options, value); });
   }
 }
 
+void OptionSpec::set(Settings& settings, std::string_view value) const {
+  TableOptions scratch;
+  if (!value.empty()) checked(*this, value, [&] { set_for_table(scratch, value); });
+  settings[std::string(name)].emplace_back(value);
+}
+
 std::span<const OptionSpec> sync_options() { return kOptions; }
+
+const OptionSpec* find_option(std::string_view name) {
+  const auto* found = std::ranges::find(kOptions, name, &OptionSpec::name);
+  return found == kOptions.end() ? nullptr : found;
+}
+
+Settings combined(Settings earlier, const Settings& later) {
+  for (const auto& [name, values] : later) {
+    const Shape shape = find_option(name)->shape;
+    std::vector<std::string>& kept = earlier[name];
+    for (const std::string& value : values) {
+      std::erase_if(kept, [&](const std::string& old) {
+        if (value.empty() || old == value) return true;
+        return shape == Shape::PerColumn ? column_of(old) == column_of(value) : shape != Shape::Repeated;
+      });
+      if (!value.empty() && (shape != Shape::PerColumn || value.find('=') + 1 < value.size())) kept.push_back(value);
+    }
+    std::ranges::sort(kept);
+    if (kept.empty()) earlier.erase(name);
+  }
+  return earlier;
+}
+
+TableOptions TableOptions::from(const Settings& settings) {
+  TableOptions options;
+  for (const auto& [name, values] : settings) {
+    const OptionSpec* spec = find_option(name);
+    if (spec == nullptr || spec->set_for_table == nullptr) {
+      throw Error(ErrorKind::Failed, fmt::format("it remembers the option {}, which this release lacks", name),
+                  "Upgrade Syncline.");
+    }
+    for (const std::string& value : values) {
+      if (!value.empty()) spec->set_for_table(options, value);
+    }
+  }
+  return options;
+}
 
 }  // namespace syncline

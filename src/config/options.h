@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,26 +10,50 @@
 
 namespace syncline {
 
+// Options of tables as the user wrote them, by name. This is the form in which they are combined and remembered.
+using Settings = std::map<std::string, std::vector<std::string>>;
+
 enum class Deletes : std::uint8_t { Soft, Hard, Ignore };
-std::string_view name_of(Deletes deletes);
-Deletes parse_deletes(std::string_view name);
+enum class NameStyle : std::uint8_t { Keep, Lower, Snake };
+
+struct TableOptions {
+  std::vector<std::string> key;
+  Deletes deletes = Deletes::Soft;
+  bool full_ddl = false;
+  bool frozen = false;
+  std::optional<std::int64_t> purge_after_seconds;
+  std::string where;
+  std::string target_schema;
+  std::string target_table;
+  NameStyle names = NameStyle::Keep;
+  // In these, a column is NAME or TABLE.NAME.
+  std::vector<std::string> columns;
+  std::vector<std::string> drop_columns;
+  std::map<std::string, std::string> masks;
+  std::map<std::string, std::string> renames;
+  std::map<std::string, std::string> types;
+
+  static TableOptions from(const Settings& settings);
+};
 
 struct DeleteLimit {
   double amount = 0;
   bool percent = false;
 };
 
-// What a table remembers. A setting that is not given stays as it was.
-struct TableOptions {
-  std::optional<std::vector<std::string>> key;
-  std::optional<Deletes> deletes;
-};
-
 struct SyncOptions {
   std::vector<std::string> tables;
   std::vector<std::string> excludes;
-  TableOptions each_table;
+  Settings each_table;
+  std::vector<std::pair<std::string, Settings>> by_table;  // by pattern; later ones win
+  bool complete = false;  // as from a job file: what is not set has its default, whatever the table remembers
+  std::string mask_key;
+  std::string source_ssh;
+  std::string target_ssh;
   std::optional<DeleteLimit> max_delete;
+  std::uint64_t max_rate = 0;  // rows a second; 0 for no limit
+  bool reload = false;
+  bool adopt = false;
   bool dry_run = false;
   size_t parallel = default_parallel();
   size_t memory_bytes = size_t{64} << 20U;
@@ -36,18 +61,34 @@ struct SyncOptions {
   static size_t default_parallel();
 };
 
-// The one declaration of an option.
+// The one declaration of an option: its flag, its key in a job file, its help, its check and its reference entry.
 struct OptionSpec {
-  std::string_view name;
-  std::string_view value_name;  // empty for a switch
-  std::string_view help;
-  bool repeatable = false;
-  void (*parse)(SyncOptions&, std::string_view) = nullptr;
+  enum class Shape : std::uint8_t {
+    Switch,
+    One,
+    Names,      // a list between commas
+    Repeated,   // may be given many times, and the values add up
+    PerColumn,  // COLUMN=VALUE, many times; a later value for a column replaces an earlier
+  };
 
-  // Throws ErrorKind::Usage, naming the option.
+  std::string_view name;
+  std::string_view value_name;  // choices have | between them
+  Shape shape = Shape::One;
+  std::string_view help;
+  // One of these is set. An option of tables is remembered by each, and an empty value makes it forget.
+  void (*set_for_run)(SyncOptions&, std::string_view) = nullptr;
+  void (*set_for_table)(TableOptions&, std::string_view) = nullptr;
+
+  // Both throw ErrorKind::Usage, naming the option.
   void set(SyncOptions& options, std::string_view value) const;
+  void set(Settings& settings, std::string_view value) const;
 };
 
 std::span<const OptionSpec> sync_options();
+// Null if there is none.
+const OptionSpec* find_option(std::string_view name);
+
+// `later` over `earlier`, each option by its shape.
+Settings combined(Settings earlier, const Settings& later);
 
 }  // namespace syncline

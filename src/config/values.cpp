@@ -11,10 +11,7 @@
 
 namespace syncline {
 
-bool parse_switch(std::string_view text) {
-  constexpr std::array<std::string_view, 2> kChoices = {"false", "true"};
-  return parse_choice(text, kChoices) == 1;
-}
+bool parse_switch(std::string_view text) { return parse_choice(text, "false|true|no|yes|off|on") % 2 == 1; }
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
   const auto count = parse_number<std::uint64_t>(text);
@@ -36,11 +33,21 @@ std::uint64_t parse_size(std::string_view text) {
   return static_cast<std::uint64_t>(std::min(std::ldexp(*number, 10 * static_cast<int>(power)), 1e15));
 }
 
-size_t parse_choice(std::string_view text, std::span<const std::string_view> choices) {
-  const auto found = std::ranges::find(choices, lowercase(text));
-  if (found == choices.end())
-    throw Error(ErrorKind::Usage, fmt::format("expected one of {}", fmt::join(choices, ", ")));
-  return found - choices.begin();
+std::int64_t parse_seconds(std::string_view text) {
+  constexpr std::array<std::int64_t, 5> kUnits = {1, 60, 3600, 86'400, 604'800};
+  const size_t unit = text.empty() ? kUnits.size() : std::string_view("smhdw").find(text.back());
+  const auto count = parse_number<std::uint32_t>(trimmed(text.substr(0, text.size() - 1)));
+  if (unit >= kUnits.size() || !count || *count * kUnits.at(unit) > 5200 * kUnits.back()) {
+    throw Error(ErrorKind::Usage, "expected a duration such as 90s, 15m, 12h, 30d or 2w, of at most 100 years");
+  }
+  return *count * kUnits.at(unit);
+}
+
+size_t parse_choice(std::string_view text, std::string_view choices) {
+  const std::vector<std::string_view> words = split(choices, '|');
+  const auto found = std::ranges::find(words, lowercase(text));
+  if (found == words.end()) throw Error(ErrorKind::Usage, fmt::format("expected one of {}", fmt::join(words, ", ")));
+  return found - words.begin();
 }
 
 std::vector<std::string> parse_names(std::string_view text) {

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <limits>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +14,10 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t least,
                           std::uint64_t most = std::numeric_limits<std::int64_t>::max());
 // 512MB, 1.5G, 64MiB: all in powers of 1024.
 std::uint64_t parse_size(std::string_view text);
-// Gives the position among the choices.
-size_t parse_choice(std::string_view text, std::span<const std::string_view> choices);
+// 90s, 15m, 12h, 30d, 2w.
+std::int64_t parse_seconds(std::string_view text);
+// Gives the position among the choices, which have | between them.
+size_t parse_choice(std::string_view text, std::string_view choices);
 // Distinct names between commas.
 std::vector<std::string> parse_names(std::string_view text);
 

@@ -31,6 +31,7 @@ struct ReadRequest {
   std::string span_column;
   std::vector<Span> spans;
 
+  std::string filter;         // a condition in the engine's SQL that rows must meet; empty for none
   std::string part;           // one result of Source::split; empty for all rows
   bool in_key_order = false;  // a wish
   bool with_locator = false;  // of a Target: add a last cell that Operation::Erase accepts for a table without a key

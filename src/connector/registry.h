@@ -15,12 +15,16 @@ namespace syncline {
 struct Driver {
   std::unique_ptr<Source> (*open_source)(const Address&, Cancellation&) = nullptr;
   std::unique_ptr<Target> (*open_target)(const Address&, Cancellation&) = nullptr;
+  // The type that a target would usually give a column of this type.
+  std::string (*type_for)(const Type&) = nullptr;
 };
 
 // Drivers by Address::scheme.
 class Registry {
  public:
   void add(const std::string& scheme, Driver driver) { drivers_[scheme] = driver; }
+
+  [[nodiscard]] const std::map<std::string, Driver>& all() const { return drivers_; }
 
   // Errors say which side failed.
   std::unique_ptr<Source> open_source(const Address& address, Cancellation& cancellation) const;

@@ -14,23 +14,41 @@ enum class NameUse : std::uint8_t { Table, Column, Index };
 
 struct SchemaChange {
   enum class Action : std::uint8_t {
-    CreateTable,  // with its key if SchemaTraits::stored_in_key_order, and without its other indexes
+    PrepareTypes,  // makes what the table's columns need; it runs before the table's transaction
+    CreateTable,   // with its key if SchemaTraits::stored_in_key_order, and without its other indexes
     AddColumn,
-    WidenColumn,  // from `before` to the column's type, keeping the values
+    RenameColumn,  // `before` to `column`
+    ChangeColumn,  // `before` to `column`: a type that holds its values, NULL or the default. Views on it survive
+    ClearColumn,   // sets it to NULL in every row
+    DropColumn,
     AddIndex,
+    DropIndex,
+    AddForeignKey,
+    DropForeignKey,
+    AdvanceCounter,  // past the column's values, and to at least its `next_count`
+    // A table is rebuilt by filling a shadow, which has the new definition and its unique keys, and then swapping that
+    // in. All that others have attached to the table survives, or the swap is refused.
+    CreateShadow,
+    SwapShadow,
   };
 
   Action action = Action::CreateTable;
-  Column column;  // as it will be
+  Column column;
   Column before;
   Index index;
+  ForeignKey foreign_key;
+  TableName shadow;
+  std::vector<SchemaChange> steps;  // of a rebuild: what would give the table its new definition if it were empty
 };
 
 struct SchemaTraits {
+  std::string engine;                         // as in Type
   std::optional<std::string> default_schema;  // none if the engine has no schemas
   bool transactional = true;                  // otherwise a change commits the open transaction
   bool stored_in_key_order = false;           // so the key comes before the rows, and rows should come in its order
   bool index_names_per_table = false;
+  size_t most_key_bytes = 0;  // what a key that is built after the rows is sure to take; 0 for no limit
+  bool alters_tables = true;  // otherwise ChangeColumn and foreign keys need a rebuild
 };
 
 // How a Target's tables are defined.
@@ -43,11 +61,14 @@ class Schema {
   // Two names collide if their keys are equal. Gives nothing for a name that the engine does not allow.
   [[nodiscard]] virtual std::optional<std::string> name_key(NameUse use, std::string_view name) const = 0;
 
-  // `wanted` has the types of any engine. The result has, for each column, the type of this engine that holds them
-  // best.
+  // A type as a user spells it for this engine.
+  virtual Type named_type(const std::string& text) = 0;
+
+  // `wanted` has the types and defaults of any engine. The result has, for each column, the type of this engine that
+  // holds them best, and the default if this engine can express it.
   virtual Table design(Table wanted) = 0;
 
-  // `table` is as it will be.
+  // `table` is as it will be. Call it just before the statements run: it may look at the database.
   virtual std::vector<std::string> statements(const Table& table, const SchemaChange& change) = 0;
 
   // Runs one of those statements. If it fails with kind Failed or Refused, an open transaction stays usable.

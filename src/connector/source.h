@@ -43,8 +43,12 @@ class Source {
   // holding up a writer.
   virtual std::vector<Table> snapshot() = 0;
 
-  // Throws unless every row and column of the table may be read.
-  virtual void check_access(const Table& table) = 0;
+  // Throws unless every row and column of the table may be read, and the filter is valid.
+  virtual void check_access(const Table& table, const std::string& filter) = 0;
+  // The statements that would let this user read the table; empty if it may.
+  virtual std::string missing_grants(const Table& /*table*/) { return ""; }
+  // What the database has that no Table describes, such as "view sales" or "trigger audit on orders".
+  virtual std::vector<std::string> other_objects() = 0;
 
   // Returns only after the last row, so a row that was not delivered is not in the table.
   virtual void read(const ReadRequest& request, const BatchSink& sink) = 0;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,12 @@ struct Reject {
   std::int64_t time = 0;  // see data/temporal.h
 };
 
+struct StoredRun {
+  std::string table_id;
+  std::int64_t started = 0;  // see data/temporal.h
+  std::string outcome;
+};
+
 // A Target's bookkeeping. It stores what it is given and knows no meaning. Changes belong to the target's open
 // transaction. Until `install` it reads as empty.
 class StateStore {
@@ -38,9 +45,12 @@ class StateStore {
   virtual int format() = 0;
   // Call it outside a transaction.
   virtual void install(int format) = 0;
+  virtual void uninstall() = 0;
 
   virtual std::vector<StoredTable> tables() = 0;
   virtual void put_table(const std::string& table_id, const std::string& definition) = 0;
+  // With its streams, rejects and runs.
+  virtual void remove_table(const std::string& table_id) = 0;
 
   virtual std::vector<StoredStream> streams(const std::string& table_id) = 0;
   // False if it exists.
@@ -53,6 +63,12 @@ class StateStore {
   virtual void add_rejects(const std::string& table_id, std::span<const Reject> rejects) = 0;
   virtual void clear_rejects(const std::string& table_id) = 0;
   virtual void list_rejects(const std::function<void(const Reject&)>& visit) = 0;
+  virtual std::map<std::string, std::uint64_t> count_rejects() = 0;
+
+  // Then keeps only the latest `kept` of each table.
+  virtual void add_runs(std::span<const StoredRun> runs, size_t kept) = 0;
+  // Latest first.
+  virtual std::vector<StoredRun> runs() = 0;
 };
 
 }  // namespace syncline

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "connector/read.h"
+#include "connector/references.h"
 #include "connector/schema.h"
 #include "connector/state_store.h"
 #include "data/table.h"
@@ -48,9 +51,11 @@ class Target {
   virtual std::vector<Table> tables() = 0;
   virtual Schema& schema() = 0;
   virtual StateStore& store() = 0;
+  virtual References& references() = 0;
   // Whether a second connection can write while this one does.
   [[nodiscard]] virtual bool concurrent() const = 0;
 
+  // Does nothing if a transaction is open.
   virtual void begin() = 0;
   // Durable when it returns. After an error it is unknown whether the transaction took effect.
   virtual void commit() = 0;
@@ -60,10 +65,16 @@ class Target {
   // Needs a transaction, and values that a Conversion into the columns' types has made. All rows are stored exactly,
   // or none is: an error of kind Refused says that some row is at fault.
   virtual void write(const Destination& destination, Operation operation, Rows rows) = 0;
+  // Whether a refusal was for a value that must be unique.
+  [[nodiscard]] virtual bool is_duplicate(const Error& refusal) const = 0;
+  // Undoes these writes, and no others, if they throw a refusal.
+  virtual void atomically(const std::function<void()>& writes) = 0;
+  // Gives the number of rows erased. With temporal::kInfinity it erases every marked row.
+  virtual std::uint64_t erase_marked(const Table& table, std::int64_t marked_before) = 0;
 
   // As Source::read. In a transaction it sees that transaction's writes. The sink must not use this Target.
   virtual void read(const ReadRequest& request, const BatchSink& sink) = 0;
-  virtual bool holds_rows(const Table& table) = 0;
+  virtual bool holds_rows(const TableName& table, const std::string& filter) = 0;
 };
 
 }  // namespace syncline

@@ -24,7 +24,10 @@ class Conversion {
   };
   using Step = const char* (*)(Value&, Context&);
 
-  Conversion(const Type& from, const Type& to);
+  // Values that come from the target itself need not be able to go in again.
+  enum class Origin : std::uint8_t { Elsewhere, Target };
+
+  Conversion(const Type& from, const Type& to, Origin origin = Origin::Elsewhere);
 
   [[nodiscard]] bool is_identity() const { return steps_.empty(); }
 

@@ -40,4 +40,16 @@ std::optional<double> exact_double(std::string_view decimal) {
   return number;
 }
 
+std::vector<std::string_view> json_numbers(std::string_view json) {
+  std::vector<std::string_view> numbers;
+  for (size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '"') {
+      for (++i; i < json.size() && json[i] != '"';) i += json[i] == '\\' ? 2 : 1;
+    } else if (json[i] == '-' || (json[i] >= '0' && json[i] <= '9')) {
+      i += numbers.emplace_back(json.substr(i, json.find_first_not_of("-+.0123456789eE", i) - i)).size() - 1;
+    }
+  }
+  return numbers;
+}
+
 }  // namespace syncline

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace syncline {
 
@@ -26,5 +27,8 @@ std::string plain_decimal(double number);
 
 // The double whose shortest decimal is equal to this plain one; empty if there is none, so that digits would be lost.
 std::optional<double> exact_double(std::string_view decimal);
+
+// The numbers in a JSON text, as they are written.
+std::vector<std::string_view> json_numbers(std::string_view json);
 
 }  // namespace syncline

@@ -113,18 +113,12 @@ const char* limit_time(Value& value, Context& context) {
 }
 
 const char* limit_json_numbers(Value& value, Context& /*context*/) {
-  const std::string_view text = value.bytes();
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '"') {
-      for (++i; i < text.size() && text[i] != '"';) i += text[i] == '\\' ? 2 : 1;
-    } else if (text[i] == '-' || (text[i] >= '0' && text[i] <= '9')) {
-      const std::string_view number = text.substr(i, text.find_first_not_of("-+.0123456789eE", i) - i);
-      const std::string_view digits = number.substr(0, number.find_first_of("eE"));
-      if (!parse_number<std::int64_t>(number) && !parse_number<std::uint64_t>(number) && !exact_double(digits)) {
-        return "the column would round one of its numbers";
-      }
-      i += number.size() - 1;
-    }
+  for (const std::string_view number : json_numbers(value.bytes())) {
+    if (parse_number<std::int64_t>(number) || parse_number<std::uint64_t>(number)) continue;
+    const std::string_view digits = number.substr(0, number.find_first_of("eE"));
+    // With an exponent, 17 digits say no more than that it is a double.
+    if (digits.size() < number.size() ? digits.size() > 19 : !exact_double(digits))
+      return "the column would round one of its numbers";
   }
   return nullptr;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,14 +20,37 @@ struct TableName {
   auto operator<=>(const TableName&) const = default;
 };
 
+// What a column gets when an insert does not name it.
+struct Default {
+  enum class Form : std::uint8_t {
+    None,
+    Literal,  // `text` is the value's text form
+    Now,
+    Counter,  // a generated key
+    Other,
+  };
+
+  Form form = Form::None;
+  std::string text;
+  std::string native;  // in the SQL of the column's engine; empty if it depends on objects of that database
+
+  bool operator==(const Default&) const = default;
+};
+
 struct Column {
   std::string name;
   Type type;
   bool nullable = true;
-  bool has_default = false;
-  bool generated = false;      // computed by the engine, so it cannot be written
-  bool self_updating = false;  // set by the engine at each update that does not name it
-  std::string default_value;   // an expression in the SQL of the type's engine, where the driver knows it
+  Default fallback;
+  std::int64_t next_count = 0;  // of a Counter; 0 if unknown
+  bool generated = false;       // computed by the engine, so it cannot be written
+  bool self_updating = false;   // set by the engine at each update that does not name it
+  // For an integer that is generated or refers to another table: the type to give it in another engine under --ddl
+  // full, where both ends of a foreign key may have to agree.
+  std::optional<Type> key_type;
+
+  [[nodiscard]] bool has_default() const { return fallback.form != Default::Form::None; }
+  [[nodiscard]] bool counts() const { return fallback.form == Default::Form::Counter; }
 };
 
 // An index on whole columns, over all rows.
@@ -37,15 +61,37 @@ struct Index {
   bool primary = false;
 };
 
+struct ForeignKey {
+  std::string name;
+  std::vector<std::string> columns;
+  TableName parent;
+  std::vector<std::string> parent_columns;
+  std::string on_delete = "NO ACTION";
+  std::string on_update = "NO ACTION";
+  bool deferrable = false;
+  bool deferred = false;
+
+  [[nodiscard]] bool links_like(const ForeignKey& other) const {
+    return columns == other.columns && parent == other.parent && parent_columns == other.parent_columns;
+  }
+};
+
 struct Table {
   TableName name;
   std::vector<Column> columns;
   std::vector<Index> indexes;
-  bool base = true;      // false for views, partitions and the like, which are copied only when named
-  bool writable = true;  // false for views, and for tables whose writes cannot be rolled back
+  std::vector<ForeignKey> foreign_keys;
+  bool base = true;        // false for views, partitions and the like, which are copied only when named
+  bool writable = true;    // false for views, and for tables whose writes cannot be rolled back
+  bool elsewhere = false;  // a virtual or foreign table: it has rows of its own, but is no base table
   std::uint64_t estimated_rows = 0;
+  std::uint64_t estimated_bytes = 0;
 
   [[nodiscard]] const Column* column(std::string_view wanted) const {
+    const auto found = std::ranges::find(columns, wanted, &Column::name);
+    return found == columns.end() ? nullptr : &*found;
+  }
+  Column* column(std::string_view wanted) {
     const auto found = std::ranges::find(columns, wanted, &Column::name);
     return found == columns.end() ? nullptr : &*found;
   }

@@ -42,6 +42,7 @@ struct TypeDefinition {
   std::string name;
   std::string extension;  // what provides it, if `statement` is empty
   std::string statement;
+  std::vector<std::string> labels;  // of an enumeration
 };
 
 struct Type {
@@ -61,6 +62,8 @@ struct Type {
   std::vector<std::string> labels;  // of an enumeration or a set
   bool label_set = false;           // a value is several labels, joined by commas
   std::string charset;              // empty if it holds all of Unicode
+  bool lossy_text =
+      false;  // some of its bytes do not survive a trip through Unicode; a value with such comes as a blob
   bool refuses_nul = false;
   bool finite = false;          // no NaN or infinity; years 1 to 9999
   bool unsigned_zero = false;   // stores -0.0 as 0
@@ -88,6 +91,12 @@ struct Type {
   [[nodiscard]] bool fits_signed(int bits) const {
     const Type other = integer(bits);
     return !unsigned_64 && min >= other.min && max <= other.max;
+  }
+  // The same column, read and written as the bytes that it stores.
+  [[nodiscard]] Type as_bytes() const {
+    Type type = *this;
+    type.kind = Kind::Bytes;
+    return type;
   }
   [[nodiscard]] bool is_dated() const {
     return kind == Kind::Date || kind == Kind::Timestamp || kind == Kind::TimestampTz;

@@ -17,30 +17,28 @@ std::string json_string(std::string_view text, bool ascii = false) {
   return Json(text).dump(-1, ' ', ascii, Json::error_handler_t::replace);
 }
 
-std::string json_value(const NamedValue& cell, Buffer& scratch) {
-  if (cell.value.is_null()) return "null";
-  const std::string_view text = text_form(cell.value, *cell.type, scratch);
-  const Kind kind = cell.type->kind;
-  if (cell.value.is_integer() && (cell.type->loose || kind == Kind::Integer || kind == Kind::Boolean)) {
-    return std::string(text);
-  }
-  try {
-    return Json(text).dump();
-  } catch (const Json::type_error&) {  // not UTF-8, so keep its bytes
-    return json_string(text_form(Value::of_blob(cell.value.bytes()), Kind::Bytes, scratch));
-  }
-}
-
 std::string in_ascii(const std::string& json) { return nlohmann::ordered_json::parse(json).dump(-1, ' ', true); }
 
 }  // namespace
 
+std::string describe_value(const Value& value, const Type& type) {
+  if (value.is_null()) return "null";
+  Buffer scratch;
+  const std::string_view text = text_form(value, type, scratch);
+  if (value.is_integer() && (type.loose || type.kind == Kind::Integer || type.kind == Kind::Boolean))
+    return std::string(text);
+  try {
+    return Json(text).dump();
+  } catch (const Json::type_error&) {  // not UTF-8, so keep its bytes
+    return json_string(text_form(Value::of_blob(value.bytes()), Kind::Bytes, scratch));
+  }
+}
+
 std::string describe_cells(std::span<const NamedValue> cells) {
   std::string out = "{";
-  Buffer scratch;
   for (const NamedValue& cell : cells) {
     if (out.size() > 1) out += ',';
-    out.append(json_string(cell.name)).append(":").append(json_value(cell, scratch));
+    out.append(json_string(cell.name)).append(":").append(describe_value(cell.value, *cell.type));
   }
   return out + "}";
 }

@@ -17,7 +17,9 @@ struct NamedValue {
   Value value;
 };
 
-// Cells as a JSON object. Integers are numbers; all else is a string in its text form.
+// As JSON. An integer is a number; all else is a string in its text form.
+std::string describe_value(const Value& value, const Type& type);
+// As a JSON object.
 std::string describe_cells(std::span<const NamedValue> cells);
 
 // `key` holds positions in `cells`.

@@ -20,9 +20,17 @@ void Stream::begin() {
 }
 
 void Stream::commit(const std::string& checkpoint) {
+  prepare(checkpoint);
+  target_.commit();
+  committed();
+}
+
+void Stream::prepare(const std::string& checkpoint) {
   target_.store().put_checkpoint(table_id_, part_, checkpoint);
   crash_point("before-commit");
-  target_.commit();
+}
+
+void Stream::committed() {
   open_ = false;
   ++epoch_;
   crash_point("after-commit");

@@ -22,8 +22,10 @@ class Stream {
   // Throws ErrorKind::Contended if another run has written since.
   void begin();
   void commit(const std::string& checkpoint);
+  // The two halves of `commit`, around a commit that several streams share.
+  void prepare(const std::string& checkpoint);
+  void committed();
 
-  [[nodiscard]] bool is_open() const { return open_; }
   [[nodiscard]] std::int64_t epoch() const { return epoch_; }
 
  private:

@@ -11,17 +11,36 @@ namespace syncline {
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds these by argument-dependent look-up
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnRecord, source, target, source_type, nullable)
-
-void to_json(nlohmann::json& json, const Deletes& deletes) { json = name_of(deletes); }
-void from_json(const nlohmann::json& json, Deletes& deletes) { deletes = parse_deletes(json.get<std::string>()); }
-
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnRecord, source, target, source_type, nullable, treatment,
+                                                fallback)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableRecord, source_address, source_database, source_table,
-                                                target_table, columns, key, key_named, deletes, created)
+                                                target_table, settings, tables, excludes, columns, retired, hidden, key,
+                                                made, created)
 // NOLINTEND(misc-use-internal-linkage)
 
 std::string TableRecord::id() const {
   return fmt::format("{:016x}", hash_64(target_table.schema + '\0' + target_table.name));
+}
+
+const ColumnRecord* TableRecord::column(const std::string& source) const {
+  const auto found = std::ranges::find(columns, source, &ColumnRecord::source);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> TableRecord::target_names(const std::vector<std::string>& sources) const {
+  std::vector<std::string> names;
+  for (const std::string& source : sources) {
+    const ColumnRecord* found = column(source);
+    if (found == nullptr) return {};
+    names.push_back(found->target);
+  }
+  return names;
+}
+
+bool TableRecord::has_made(const std::string& name, bool foreign_key) const {
+  return std::ranges::any_of(made, [&](const auto& entry) {
+    return entry.second == name && entry.first.starts_with("foreign") == foreign_key;
+  });
 }
 
 void TableRecord::save(StateStore& store) const {

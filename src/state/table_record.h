@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,11 @@ constexpr int kFormatVersion = 1;
 struct ColumnRecord {
   std::string source;
   std::string target;
-  std::string source_type;  // as it was at the last run
+  // As they were at the last run.
+  std::string source_type;
   bool nullable = true;
+  std::string treatment;  // its mask and its type, if the settings give any
+  std::string fallback;   // its default, under --ddl full
 
   bool operator==(const ColumnRecord&) const = default;
 };
@@ -29,11 +33,15 @@ struct TableRecord {
   std::string source_database;
   TableName source_table;
   TableName target_table;
+  Settings settings;
+  std::vector<std::string> tables;  // the --table and --exclude that chose it
+  std::vector<std::string> excludes;
   std::vector<ColumnRecord> columns;
-  std::vector<std::string> key;  // source columns
-  bool key_named = false;        // by the user, and not taken from the source's definition
-  Deletes deletes = Deletes::Soft;
-  bool created = false;  // by Syncline, which may therefore change its definition
+  std::vector<ColumnRecord> retired;        // in the target, and no longer fed
+  std::vector<std::string> hidden;          // source columns that are masked or dropped
+  std::vector<std::string> key;             // source columns
+  std::map<std::string, std::string> made;  // the names of the indexes and foreign keys that we add, by what they are
+  bool created = false;                     // by Syncline, which may therefore rebuild it
 
   bool operator==(const TableRecord&) const = default;
 
@@ -41,7 +49,17 @@ struct TableRecord {
   [[nodiscard]] bool is_from(const Identity& source) const {
     return source_address == source.address || source_database == source.database;
   }
+  // Null if that source column is not fed.
+  [[nodiscard]] const ColumnRecord* column(const std::string& source) const;
+  // Empty unless all are fed.
+  [[nodiscard]] std::vector<std::string> target_names(const std::vector<std::string>& sources) const;
+  [[nodiscard]] bool has_made_index(const std::string& name) const { return has_made(name, false); }
+  [[nodiscard]] bool has_made_foreign_key(const std::string& name) const { return has_made(name, true); }
   void save(StateStore& store) const;
+
+ private:
+  // MySQL gives a foreign key an index of the same name.
+  [[nodiscard]] bool has_made(const std::string& name, bool foreign_key) const;
 };
 
 struct StoredRecord {

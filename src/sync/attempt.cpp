@@ -7,12 +7,18 @@
 
 #include "base/crash_point.h"
 #include "base/thread_group.h"
+#include "data/temporal.h"
+#include "state/history.h"
 #include "sync/planner.h"
-#include "sync/scan.h"
 #include "sync/selection.h"
+#include "sync/settings.h"
+#include "sync/table_target.h"
+#include "sync/verify.h"
 
 namespace syncline {
 namespace {
+
+using Action = SchemaChange::Action;
 
 // A server may allow fewer connections than --parallel asks for.
 template <class Open>
@@ -26,117 +32,195 @@ auto spare(Open open) {
   };
 }
 
-void check_key_option(const SyncOptions& options, const std::vector<Table>& tables) {
-  const auto& key = options.each_table.key;
-  if (!key || tables.empty()) return;
-  const auto has_key = [&](const Table& table) {
-    return std::ranges::all_of(*key, [&](const std::string& name) { return table.column(name) != nullptr; });
-  };
-  if (std::ranges::any_of(tables, has_key)) return;
-  std::vector<std::string> names;
-  for (const Column& column : tables[0].columns) names.push_back(column.name);
-  throw Error(ErrorKind::Usage, fmt::format("no chosen table has the columns of --key {}", fmt::join(*key, ",")),
-              fmt::format("The columns of {} are {}.", tables[0].name.display(), fmt::join(names, ", ")));
+// Does a step for one table, whose failure is its own.
+template <class Step>
+void for_table(TableReport& report, Step step) {
+  try {
+    if (!report.error) step();
+  } catch (const Error& error) {
+    report.error = error;
+  }
 }
 
-TableReport& report_of(RunReport& report, const TableName& name) {
-  return *std::ranges::lower_bound(report.tables, name, {}, &TableReport::name);
+void list_left_behind(const TablePlan& plan, TableReport& report) {
+  for (const ColumnRecord& names : plan.record.columns) {
+    const Column& from = *plan.source.column(names.source);
+    const Column& to = *plan.target.column(names.target);
+    const auto note = [&](const char* part) {
+      report.note(fmt::format("not carried over: the {} of column {}", part, from.name));
+    };
+    if (from.has_default() && !to.has_default()) note(from.counts() ? "generated key" : "default");
+    if (from.generated && !to.generated) note("formula");
+    if (from.self_updating && !to.self_updating) note("ON UPDATE");
+  }
 }
 
 }  // namespace
 
-struct Attempt::Task {
-  TablePlan plan;
-  TableReport* report;
-};
-
-Attempt::Attempt(const SyncJob& job, const Environment& environment)
+Attempt::Attempt(const Job& job, Purpose purpose, const Environment& environment)
     : job_(job),
+      purpose_(purpose),
       environment_(environment),
-      source_(environment.drivers.open_source(job.source, environment.cancellation)),
-      target_(environment.drivers.open_target(job.target, environment.cancellation)) {
+      source_way_(job.source, environment.cancellation),
+      target_way_(job.target, environment.cancellation),
+      source_(environment.drivers.open_source(source_way_.address(), environment.cancellation)),
+      target_(environment.drivers.open_target(target_way_.address(), environment.cancellation)) {
   if (source_->identity().is_same_as(target_->identity())) {
     throw Error(ErrorKind::Usage, "the source and the target are the same database", "Name another target.");
   }
 }
 
-std::vector<Attempt::Task> Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
-  const Identity identity = source_->identity();
-  // Epochs are read before the snapshot is taken, so that no run can put older rows over newer ones.
-  std::vector<StoredRecord> records = load_records(target_->store());
-  Planner planner(target_->schema(), target_->tables(), std::move(records), identity);
+std::vector<TablePlan*> Attempt::plans() {
+  std::vector<TablePlan*> plans;
+  plans.reserve(tasks_.size());
+  for (Task& task : tasks_) plans.push_back(&task.plan);
+  return plans;
+}
+
+void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
+  const SyncOptions& options = job_.options;
+  const std::string default_schema = source_->identity().default_schema;
+  Planner planner(*source_, *target_, options);
+  started_ = temporal::now();
   std::vector<Table> all = source_->snapshot();
   crash_point("snapshot-taken");
-  std::set<TableName> present;
-  for (const Table& table : all) present.insert(table.name);
-  const std::vector<Table> chosen =
-      select_tables(std::move(all), job_.options, identity.default_schema, planner.fed_before());
+  link_key_types(all);
+  const Selection selection(options, default_schema, planner.records(), purpose_ != Purpose::Sync);
+  const bool first = report.tables.empty();
+  if (first) report.notes = selection.remarks(all);
+  const std::vector<Table> chosen = selection.choose(std::move(all));
   std::set<TableName> wanted(only.begin(), only.end());
-  if (report.tables.empty()) {
-    check_key_option(job_.options, chosen);
+  if (first) {
+    check_settings(options, chosen, default_schema, planner.records());
     for (const Table& table : chosen) wanted.insert(report.tables.emplace_back(TableReport{.name = table.name}).name);
-    for (const TableName& name : planner.fed_before()) {
-      if (present.contains(name) || !is_selected(job_.options, name, identity.default_schema)) continue;
-      report.notes.push_back(
-          fmt::format("{} is gone from the source, or hidden from its user; its copy is kept", name.display()));
-    }
     if (chosen.empty()) report.notes.emplace_back("the source has no tables to copy");
   }
   for (const Table& table : chosen) planner.place(table.name);
-
-  std::vector<Task> tasks;
   for (const Table& table : chosen) {
     if (!wanted.contains(table.name)) continue;
-    TableReport& entry = report_of(report, table.name);
+    TableReport& entry = *std::ranges::lower_bound(report.tables, table.name, {}, &TableReport::name);
     entry.error.reset();
-    try {
-      source_->check_access(table);
-      tasks.push_back({planner.plan(table, job_.options.each_table), &entry});
-      entry.target_name = tasks.back().plan.target.name;
-      entry.marks = tasks.back().plan.marks();
-    } catch (const Error& error) {
-      entry.error = error;
-    }
+    for_table(entry, [&] {
+      TablePlan& plan = tasks_.emplace_back(Task{planner.plan(table), &entry}).plan;
+      selection.remember(plan.record);
+      entry.target_name = plan.target.name;
+      entry.marks = plan.marks();
+    });
   }
-  return tasks;
+  keys_ = plan_foreign_keys(plans(), planner.records(), planner.target_tables(), target_->schema());
+  bool starts_migration = purpose_ == Purpose::Cutover;
+  for (Task& task : tasks_) {
+    TablePlan& plan = task.plan;
+    plan.record_changed = plan.record != plan.before;
+    if (!plan.options.full_ddl || purpose_ == Purpose::Verify || !(plan.record_changed || purpose_ == Purpose::Cutover))
+      continue;
+    starts_migration = true;
+    list_left_behind(plan, *task.report);
+  }
+  if (first && starts_migration) {
+    for (const std::string& object : source_->other_objects()) report.notes.push_back("not carried over: " + object);
+  }
 }
 
 void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
-  std::vector<Task> tasks = plan(report, only);
-  if (tasks.empty()) return;
-  if (!job_.options.dry_run && target_->store().format() == 0) target_->store().install(kFormatVersion);
-  work(tasks);
-}
-
-void Attempt::work(std::vector<Task>& tasks) {
+  plan(report, only);
+  if (tasks_.empty()) return;
   const SyncOptions& options = job_.options;
+  const bool writes = purpose_ != Purpose::Verify;
+  if (writes && !options.dry_run && target_->store().format() == 0) target_->store().install(kFormatVersion);
+  for (const Reference& reference : writes ? keys_.drops : std::vector<Reference>()) {
+    const auto task = std::ranges::find_if(tasks_, [&](const Task& t) {
+      return t.plan.target.name == reference.child || t.plan.target.name == reference.key.parent;
+    });
+    make_change(target_->schema(), {.name = reference.child},
+                {.action = Action::DropForeignKey, .foreign_key = reference.key}, options.dry_run, *task->report);
+  }
   const size_t connections = target_->concurrent() ? options.parallel : 1;
-  const size_t workers = std::min(connections, tasks.size());
   const Source* leader = source_.get();
   Pool<Source> sources(std::move(source_), options.parallel, spare([leader] { return leader->fork(); }));
   Pool<Target> targets(std::move(target_), connections, spare([this] {
-                         return environment_.drivers.open_target(job_.target, environment_.cancellation);
+                         return environment_.drivers.open_target(target_way_.address(), environment_.cancellation);
                        }));
-  const Context context{options, environment_.cancellation,     environment_.observer, sources,
-                        targets, options.memory_bytes / workers};
+  Pacer pacer(options.max_rate, environment_.cancellation);
+  work({options, purpose_, environment_.cancellation, environment_.observer, sources, targets, pacer,
+        std::min(connections, tasks_.size())});
+  if (!writes) return;
+  const Pool<Target>::Lease target = targets.acquire();
+  finish_tables(*target);
+  if (!options.dry_run) record_history(*target);
+}
 
+void Attempt::work(const Context& context) {
+  std::vector<Family> families =
+      find_families(plans(), purpose_ == Purpose::Verify ? std::vector<Reference>() : keys_.remaining);
+  const auto rows_of = [this](const Family& family) {
+    std::uint64_t rows = 0;
+    for (const size_t member : family.members) rows += tasks_[member].plan.source.estimated_rows;
+    return rows;
+  };
   // Small tables first: when the largest comes, every connection is free to help with it.
-  std::ranges::stable_sort(tasks, {}, [](const Task& task) { return task.plan.source.estimated_rows; });
+  std::ranges::stable_sort(families, {}, rows_of);
   std::uint64_t rows = 0;
-  for (const Task& task : tasks) rows += task.plan.source.estimated_rows;
-  context.observer.planned(tasks.size(), rows);
+  for (const Family& family : families) rows += rows_of(family);
+  context.observer.planned(tasks_.size(), rows);
 
   std::atomic<size_t> next = 0;
-  const auto take_tasks = [&] {
-    for (size_t i = next++; i < tasks.size(); i = next++) {
-      scan_table(context, std::move(tasks[i].plan), *tasks[i].report);
-      context.observer.finished(*tasks[i].report);
+  const auto take_families = [&] {
+    for (size_t i = next++; i < families.size(); i = next++) {
+      std::vector<Task*> members;
+      for (const size_t member : families[i].members) members.push_back(&tasks_[member]);
+      if (purpose_ == Purpose::Verify) {
+        verify_table(context, members[0]->plan, *members[0]->report);
+      } else {
+        sync_family(context, members, families[i].references);
+      }
+      for (const Task* task : members) context.observer.finished(*task->report);
     }
   };
   ThreadGroup threads([] {});
-  for (size_t i = 1; i < workers; ++i) threads.start(take_tasks);
-  threads.run(take_tasks);
+  for (size_t i = 1; i < context.workers; ++i) threads.start(take_families);
+  threads.run(take_families);
   threads.join();
+}
+
+// What needs all tables to have their rows. Each run does what is missing, so a crash here costs nothing.
+void Attempt::finish_tables(Target& target) {
+  for (Task& task : tasks_) {
+    const TablePlan& plan = task.plan;
+    const auto make = [&](const SchemaChange& change) {
+      for_table(*task.report,
+                [&] { make_change(target.schema(), plan.target, change, job_.options.dry_run, *task.report); });
+    };
+    for (const ForeignKey& key : plan.late_keys) {
+      const auto parent = std::ranges::find(tasks_, key.parent, [](const Task& t) { return t.plan.target.name; });
+      if (parent == tasks_.end() || !parent->report->error) make({.action = Action::AddForeignKey, .foreign_key = key});
+    }
+    for (const ColumnRecord& names : plan.options.full_ddl ? plan.record.columns : std::vector<ColumnRecord>()) {
+      SchemaChange change{.action = Action::AdvanceCounter, .column = *plan.target.column(names.target)};
+      change.column.next_count = plan.source.column(names.source)->next_count;
+      if (task.report->statements.empty())
+        change.before = *plan.target.column(names.target);  // as the catalogue had it
+      if (change.column.counts()) make(change);
+    }
+  }
+}
+
+void Attempt::record_history(Target& target) {
+  std::vector<PastRun> runs;
+  for (const Task& task : tasks_) {
+    const TableReport& report = *task.report;
+    if (task.plan.epoch == 0 || !task.plan.before) continue;
+    runs.push_back({task.plan.record.id(), started_, report.seconds, std::string(report.status()),
+                    report.error ? report.error->what() : "", report.counts.inserted, report.counts.updated,
+                    report.counts.deleted, report.counts.rejected});
+  }
+  try {
+    target.begin();
+    save_runs(target.store(), runs);
+    target.commit();
+  } catch (const Error&) {
+    target.rollback();  // the rows are safe, and what ails the connection has been reported with them or soon will be
+  }
 }
 
 }  // namespace syncline

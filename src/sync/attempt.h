@@ -1,18 +1,15 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
-#include "base/address.h"
+#include "config/job.h"
 #include "connector/registry.h"
-#include "sync/context.h"
+#include "net/tunnel.h"
+#include "sync/family_sync.h"
+#include "sync/foreign_keys.h"
 
 namespace syncline {
-
-struct SyncJob {
-  Address source;
-  Address target;
-  SyncOptions options;
-};
 
 // What a run needs from outside.
 struct Environment {
@@ -25,21 +22,29 @@ struct Environment {
 class Attempt {
  public:
   // Connects to both sides.
-  Attempt(const SyncJob& job, const Environment& environment);
+  Attempt(const Job& job, Purpose purpose, const Environment& environment);
 
-  // Syncs the tables of `only`, or if the report is still empty, all that the job selects. A table's failure goes into
-  // its report; what is thrown concerns them all.
+  // Works on the tables of `only`, or if the report is still empty, on all that the job selects. A table's failure goes
+  // into its report; what is thrown concerns them all.
   void run(RunReport& report, const std::vector<TableName>& only);
 
  private:
-  struct Task;
-  std::vector<Task> plan(RunReport& report, const std::vector<TableName>& only);
-  void work(std::vector<Task>& tasks);
+  void plan(RunReport& report, const std::vector<TableName>& only);
+  [[nodiscard]] std::vector<TablePlan*> plans();
+  void work(const Context& context);
+  void finish_tables(Target& target);
+  void record_history(Target& target);
 
-  const SyncJob& job_;
+  const Job& job_;
+  Purpose purpose_;
   const Environment& environment_;
+  Tunnel source_way_;
+  Tunnel target_way_;
   std::unique_ptr<Source> source_;
   std::unique_ptr<Target> target_;
+  std::int64_t started_ = 0;
+  std::deque<Task> tasks_;
+  KeyPlan keys_;
 };
 
 }  // namespace syncline

@@ -7,25 +7,35 @@
 #include "config/options.h"
 #include "connector/source.h"
 #include "connector/target.h"
+#include "sync/pacer.h"
 #include "sync/report.h"
 
 namespace syncline {
+
+enum class Purpose : std::uint8_t {
+  Sync,
+  Verify,
+  Repair,   // a sync that digests the target's rows afresh
+  Cutover,  // a last sync
+};
 
 // What the tables of one attempt share. A thread takes a source before a target, and waits for neither while it holds
 // a target, so threads cannot wait for each other in a circle.
 struct Context {
   const SyncOptions& options;
+  Purpose purpose;
   Cancellation& cancellation;
   Observer& observer;
   Pool<Source>& sources;
   Pool<Target>& targets;
-  size_t table_memory_bytes;  // one table's share of --memory
+  Pacer& pacer;
+  size_t workers;  // tables at a time
 
   // A load has about three batches for each connection in flight, and converting can double a batch.
   [[nodiscard]] size_t batch_bytes() const {
     return std::clamp<size_t>(options.memory_bytes / options.parallel / 16, size_t{32} << 10U, size_t{2} << 20U);
   }
-  [[nodiscard]] size_t compare_bytes() const { return table_memory_bytes / 4 * 3; }
+  [[nodiscard]] size_t compare_bytes() const { return options.memory_bytes / workers / 4 * 3; }
 };
 
 }  // namespace syncline

@@ -7,16 +7,14 @@
 
 namespace syncline {
 
-// Changes exactly when the values that a type holds do.
-std::string type_signature(const Type& type);
-
-// The table that the target would make for the plan's source, under the record's names.
+// The table that the target would make for `source`, which is the plan's or a variant of it.
 Table design_table(const TablePlan& plan, const Table& source, Schema& schema);
 
-// Throws if the source or the settings have changed since `before` in a way that cannot be carried out.
-void refuse_unsupported_changes(const TablePlan& plan, const TableRecord& before);
-
-// Sets the plan's `target` and `changes`.
+// Sets the plan's `target`, and the changes or the rebuild that lead there. Throws ErrorKind::Held if the table is
+// frozen and the source's definition has changed.
 void plan_definition(TablePlan& plan, Schema& schema);
+
+// Makes the plan rebuild the table, if it does not yet.
+void plan_rebuild(TablePlan& plan, Table old);
 
 }  // namespace syncline

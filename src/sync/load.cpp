@@ -21,7 +21,7 @@ Counts insert_parcel(ChangeWriter& writer, RangeDigests& digests, Parcel& parcel
     digests.add(misfit.print);
     writer.reject(std::move(misfit.reject), misfit.print.position);
   }
-  writer.write(Change::Insert, parcel.rows.rows(), [&](size_t row) { return parcel.prints[row].position; });
+  writer.insert(parcel.rows.rows(), [&](size_t row) { return parcel.prints[row].position; });
   Counts counts = writer.flush();
   for (const RowPrint& print : parcel.prints) counts.zero_dates += print.zero_dates;
   return counts;
@@ -33,7 +33,7 @@ class Load {
   Load(const Context& context, TableTarget& table, const Mapping& mapping)
       : context_(context), table_(table), mapping_(mapping), channel_(1), lanes_([this] { stop(); }) {}
 
-  Counts run(Pool<Source>::Lease& source, const std::vector<Slice>* slices) {
+  Counts run(Pool<Source>::Lease& source, const std::vector<Slice>* slices, bool last_read) {
     ThreadGroup readers([this] { stop(); });
     const bool in_key_order = table_.target().schema().traits().stored_in_key_order;
     if (slices != nullptr) {
@@ -52,7 +52,7 @@ class Load {
     }
     readers.run([&] { read(*source); });
     readers.join();
-    if (slices == nullptr) source.reset();
+    if (last_read) source.reset();
     channel_.close();
     lanes_.join();
     return write_first();
@@ -163,8 +163,8 @@ class Load {
 }  // namespace
 
 Counts load_rows(const Context& context, Pool<Source>::Lease& source, TableTarget& table, const Mapping& mapping,
-                 const std::vector<Slice>* slices) {
-  return Load(context, table, mapping).run(source, slices);
+                 const std::vector<Slice>* slices, bool last_read) {
+  return Load(context, table, mapping).run(source, slices, last_read);
 }
 
 }  // namespace syncline

@@ -1,5 +1,7 @@
 #include "sync/reading.h"
 
+#include "data/containment.h"
+
 namespace syncline {
 namespace {
 
@@ -23,13 +25,19 @@ void keep_within(Parcel& parcel, const std::vector<Span>& spans) {
 // Turns a row of the table as it is into one of the table as planned.
 class Projection {
  public:
-  Projection(const Table& actual, const Destination& destination) : row_(destination.columns.size()) {
+  Projection(const Table& actual, const Destination& destination,
+             const std::map<std::string, std::string>* former_names)
+      : row_(destination.columns.size()) {
     for (size_t cell = 0; cell < row_.size(); ++cell) {
-      const Column* column = actual.column(destination.columns[cell].name);
+      const Column& planned = destination.columns[cell];
+      const Column* column = actual.column(planned.name);
+      if (column == nullptr && former_names != nullptr && former_names->contains(planned.name))
+        column = actual.column(former_names->at(planned.name));
       if (column == nullptr) continue;
-      columns_.push_back(*column);
+      Column& read = columns_.emplace_back(*column);
+      if (is_same_type(read.type, planned.type)) read.type = planned.type;
       cells_.push_back(cell);
-      conversions_.emplace_back(column->type, destination.columns[cell].type);
+      conversions_.emplace_back(read.type, planned.type, Conversion::Origin::Target);
     }
     identity_ = cells_.size() == row_.size() && std::ranges::all_of(conversions_, &Conversion::is_identity);
   }
@@ -60,9 +68,13 @@ void read_source(const Context& context, Source& source, const TablePlan& plan, 
   const bool partial = extent.spans != nullptr && !is_everything(*extent.spans);
   ReadRequest request{.table = &plan.source,
                       .columns = mapping.source_columns,
+                      .filter = plan.options.where,
                       .part = extent.part,
                       .in_key_order = extent.in_key_order,
                       .batch_bytes = context.batch_bytes()};
+  // About a tenth of a second's rows, so that the source sees an even flow.
+  if (const std::uint64_t rate = context.options.max_rate; rate > 0)
+    request.batch_bytes = std::min<std::uint64_t>(request.batch_bytes, std::min<std::uint64_t>(rate, UINT32_MAX) * 16);
   if (partial && mapping.source_seeks) {
     request.span_column = plan.record.key[0];
     request.spans = *extent.spans;
@@ -71,6 +83,7 @@ void read_source(const Context& context, Source& source, const TablePlan& plan, 
   Parcel parcel;
   source.read(request, [&](Batch& batch) {
     context.cancellation.check();
+    context.pacer.pay_for(batch.size());
     mapper.map(batch, parcel);
     if (partial) keep_within(parcel, *extent.spans);
     context.observer.advanced(plan.source, parcel.prints.size() + parcel.misfits.size());
@@ -79,16 +92,20 @@ void read_source(const Context& context, Source& source, const TablePlan& plan, 
 }
 
 void read_target(const Context& context, Target& target, const Table& actual, const Mapping& mapping,
-                 const std::vector<Span>& spans, const TargetRowSink& take) {
+                 const TargetExtent& extent, const TargetRowSink& take) {
+  const std::vector<Span> spans = extent.spans == nullptr ? std::vector{Span()} : *extent.spans;
   const Destination& destination = mapping.destination;
-  Projection projection(actual, destination);
+  Projection projection(actual, destination, extent.former_names);
+  if (projection.columns().empty()) return;
   ReadRequest request{.table = &actual,
                       .columns = projection.columns(),
+                      .filter = extent.filter,
                       .with_locator = destination.key.empty(),
                       .batch_bytes = context.batch_bytes()};
-  const Column* deleted_at = destination.marks ? actual.column(kDeletedAt) : nullptr;
+  const Column* deleted_at = actual.column(kDeletedAt);
   if (deleted_at != nullptr) request.columns.push_back(*deleted_at);
-  if (mapping.target_seeks && !is_everything(spans)) {
+  if (mapping.target_seeks && !is_everything(spans) &&
+      actual.column(destination.columns[destination.key[0]].name) != nullptr) {
     request.span_column = destination.columns[destination.key[0]].name;
     request.spans = spans;
   }
@@ -100,10 +117,24 @@ void read_target(const Context& context, Target& target, const Table& actual, co
       const Row row = projection.apply(read, batch.arena());
       const RowPrint print = printer.print(row);
       if (!covers(spans, print.position)) continue;
-      take(print, deleted_at != nullptr && !read.back().is_null(), row,
+      take(print, deleted_at != nullptr && !read[request.columns.size() - 1].is_null(), row,
            request.with_locator ? read.last(1) : printer.key());
     }
   });
+}
+
+std::uint64_t slice_rows(const Context& context, const Mapping& mapping) {
+  return mapping.source_seeks && mapping.target_seeks ? RowComparer::rows_within(context.compare_bytes()) / 8 * 7 : 0;
+}
+
+RowComparer::Settings comparer_settings(const Context& context, const Mapping& mapping, const Slice& slice) {
+  const Destination& destination = mapping.destination;
+  return {.row_width = destination.columns.size(),
+          .handle_width = std::max<size_t>(destination.key.size(), 1),
+          .keyed = !destination.key.empty(),
+          .unique_keys = mapping.unique_keys,
+          .expected_source_rows = slice.source_rows,
+          .memory_bytes = context.compare_bytes()};
 }
 
 }  // namespace syncline

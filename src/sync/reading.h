@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "compare/row_comparer.h"
 #include "compare/slices.h"
 #include "sync/context.h"
 #include "sync/row_mapper.h"
@@ -23,9 +24,20 @@ void read_source(const Context& context, Source& source, const TablePlan& plan, 
 // Gets a row of the target with its handle: its key, or its locator.
 using TargetRowSink = std::function<void(const RowPrint& print, bool marked, Row row, Row handle)>;
 
-// Delivers exactly the target's rows in the spans. `actual` is its table as it is now; where that differs from the
-// plan's, as in a dry run, the rows come as they would be after the plan's changes.
+// Which of the target's rows to read.
+struct TargetExtent {
+  const std::vector<Span>* spans = nullptr;  // null for all positions
+  std::string filter;
+  const std::map<std::string, std::string>* former_names = nullptr;  // of columns that are yet to be renamed
+};
+
+// Delivers exactly those rows. `actual` is the table as it is now; where that differs from the plan's, as in a dry run,
+// the rows come as they would be after the plan's changes.
 void read_target(const Context& context, Target& target, const Table& actual, const Mapping& mapping,
-                 const std::vector<Span>& spans, const TargetRowSink& take);
+                 const TargetExtent& extent, const TargetRowSink& take);
+
+// The most rows for one slice of a comparison; 0 if there can be only one slice.
+std::uint64_t slice_rows(const Context& context, const Mapping& mapping);
+RowComparer::Settings comparer_settings(const Context& context, const Mapping& mapping, const Slice& slice);
 
 }  // namespace syncline

@@ -42,19 +42,15 @@ class Reconciler {
 
   void compare(const Slice& slice) {
     const TablePlan& plan = table_.plan();
-    const Destination& destination = mapping_.destination;
     RowComparer comparer(
-        {.row_width = destination.columns.size(),
-         .handle_width = std::max<size_t>(destination.key.size(), 1),
-         .keyed = !destination.key.empty(),
-         .unique_keys = mapping_.unique_keys,
-         .expected_source_rows = slice.source_rows,
-         .memory_bytes = context_.compare_bytes()},
+        comparer_settings(context_, mapping_, slice),
         [this](Difference difference, const RowPrint& print, Row row) { mend(difference, print, row); });
-    if (plan.existing || !context_.options.dry_run) {
-      read_target(context_, table_.target(), context_.options.dry_run ? *plan.existing : plan.target, mapping_,
-                  slice.spans, [&](const RowPrint& print, bool marked, Row /*row*/, Row handle) {
-                    comparer.add_target(print, marked, handle);
+    const bool dry_run = context_.options.dry_run;
+    if (plan.existing || !dry_run) {
+      read_target(context_, table_.target(), dry_run ? *plan.existing : mapping_.table, mapping_,
+                  {.spans = &slice.spans, .former_names = &plan.former_names},
+                  [&](const RowPrint& print, bool marked, Row /*row*/, Row handle) {
+                    if (!marked || plan.marks()) comparer.add_target(print, marked, handle);
                     live_rows_ += marked ? 0 : 1;
                   });
     }
@@ -77,7 +73,7 @@ class Reconciler {
       case Difference::Repeated: writer_.reject(row, "another row has the same key", print.position); return;
       case Difference::Changed: writer_.add(Change::Update, row, print.position); break;
       case Difference::Extra:
-        if (table_.plan().record.deletes == Deletes::Ignore) return;
+        if (table_.plan().ignores_deletes()) return;
         ++deletes_;
         writer_.add(Change::Delete, row, print.position);
         return;
@@ -87,7 +83,7 @@ class Reconciler {
     }
     zero_dates_ += print.zero_dates;
     // A delete must wait for the guard.
-    if (!state_.loaded && deletes_ == 0 && inserts_ % 1024 == 0 && since_commit_.seconds() > 2) {
+    if (table_.commits_in_steps() && deletes_ == 0 && inserts_ % 1024 == 0 && since_commit_.seconds() > 2) {
       state_.trusted = false;
       table_.commit(flush());
       table_.begin();

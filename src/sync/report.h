@@ -9,10 +9,12 @@
 #include "apply/counts.h"
 #include "base/error.h"
 #include "data/table.h"
+#include "sync/findings.h"
 
 namespace syncline {
 
 struct TableReport {
+  std::string job;  // if it has a name
   TableName name;
   TableName target_name;
   Counts counts;  // of what was committed; `rejected` is all that wait
@@ -21,7 +23,13 @@ struct TableReport {
   std::vector<std::string> statements;  // DDL that ran, or would
   std::vector<std::string> notes;
   std::optional<Error> error;
+  Findings findings;
+  bool absent = false;  // from the target, as `verify` found
 
+  [[nodiscard]] std::string_view status() const {
+    if (!error) return "done";
+    return error->kind() == ErrorKind::Held ? "held" : "failed";
+  }
   void note(std::string text) {
     if (std::ranges::count(notes, text) == 0) notes.push_back(std::move(text));
   }
@@ -32,6 +40,7 @@ struct RunReport {
   std::vector<std::string> notes;
   std::optional<Error> error;  // of the run as a whole
   double seconds = 0;
+  bool of_several_jobs = false;  // then a job that failed as a whole is a table without a name
 };
 
 // Told what a run is doing, from any of its threads.

@@ -6,11 +6,14 @@ namespace syncline {
 
 RowMapper::RowMapper(const TablePlan& plan, const Mapping& mapping)
     : mapping_(mapping),
-      may_widen_(plan.record.created && !plan.profiled),
+      may_widen_(plan.record.created && !plan.profiled && !plan.options.frozen),
+      most_key_bytes_(mapping.integer_key ? 0 : plan.most_key_bytes),
       printer_(mapping.destination.key, mapping.ordered) {
   const Destination& destination = mapping.destination;
   for (size_t cell = 0; cell < destination.columns.size(); ++cell) {
-    const Column& from = mapping.source_columns[cell];
+    const Column& from = mapping.masked_columns[cell];
+    if (const std::string rule = plan.mask_of(from.name); !rule.empty())
+      masks_.emplace_back(cell, Mask(rule, mapping.source_columns[cell].type, plan.mask_key));
     const Column& to = destination.columns[cell];
     Conversion conversion(from.type, to.type);
     if (!conversion.is_identity()) steps_.push_back({cell, std::move(conversion)});
@@ -27,6 +30,7 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
   const size_t count = rows.size();
   for (size_t i = 0; i < count; ++i) {
     const std::span<Value> row = rows[i];
+    for (auto& [cell, mask] : masks_) mask.apply(row[cell], rows.arena());
     size_t zero_dates = 0;
     for (Step& step : steps_) {
       Value& value = row[step.cell];
@@ -36,6 +40,12 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
     }
     for (const size_t cell : required_) {
       if (row[cell].is_null()) faults_.push_back({cell, "it is NULL", true});
+    }
+    if (most_key_bytes_ > 0) {
+      size_t key_bytes = 0;
+      for (const size_t cell : mapping_.destination.key) key_bytes += row[cell].size();
+      if (key_bytes > most_key_bytes_)
+        faults_.push_back({mapping_.destination.key[0], "the key is too long to index", true});
     }
     if (!faults_.empty()) {
       parcel.misfits.push_back(describe(row));
@@ -59,7 +69,7 @@ Parcel::Misfit RowMapper::describe(Row row) {
   std::string cause;
   for (const Fault& fault : faults_) {
     const Column& column = destination.columns[fault.cell];
-    const Type& from = mapping_.source_columns[fault.cell].type;
+    const Type& from = mapping_.masked_columns[fault.cell].type;
     const bool widest = column.type.kind == Kind::Text && column.type.length == Type::kUnlimited;
     if (may_widen_ && from.loose && !fault.converted && !widest) throw NeedsWidening();
     if (!fault.converted) cells[fault.cell].type = &from;

@@ -7,6 +7,7 @@
 #include "compare/row_print.h"
 #include "data/conversion.h"
 #include "state/rejects.h"
+#include "sync/masks.h"
 #include "sync/table_plan.h"
 
 namespace syncline {
@@ -50,6 +51,8 @@ class RowMapper {
 
   const Mapping& mapping_;
   bool may_widen_;
+  size_t most_key_bytes_;
+  std::vector<std::pair<size_t, Mask>> masks_;
   std::vector<Step> steps_;
   std::vector<size_t> required_;  // cells that must not be NULL; the target might make up a value
   std::vector<Fault> faults_;     // of the row in hand

@@ -17,7 +17,7 @@ class Retries {
     const bool wrote = total.written() > written_;
     written_ = total.written();
     if (wrote) failures_ = 0;
-    // A row may be refused only because another has yet to come or go, in its table or in one that it refers to.
+    // A row may be refused only because another has yet to come or go, as under a trigger that looks at other tables.
     const bool refusals_may_clear = wrote && total.refused < refused_;
     if (wrote && total.refused > 0) refused_ = total.refused;
 
@@ -26,7 +26,7 @@ class Retries {
       if (table.error && is_worth_retrying(*table.error, table.counts.written() > 0)) {
         tables.push_back(table.name);
         if (!cause) cause = table.error;
-      } else if (!table.error && table.counts.refused > 0 && refusals_may_clear) {
+      } else if (!table.error && (table.findings.needs_recheck || (table.counts.refused > 0 && refusals_may_clear))) {
         tables.push_back(table.name);
       }
     }
@@ -51,7 +51,7 @@ class Retries {
 
 }  // namespace
 
-RunReport run_sync(const SyncJob& job, const Environment& environment) {
+RunReport run_job(const Job& job, Purpose purpose, const Environment& environment) {
   const Stopwatch watch;
   RunReport report;
   Retries retries;
@@ -61,7 +61,7 @@ RunReport run_sync(const SyncJob& job, const Environment& environment) {
     while (true) {
       std::optional<Error> cause;
       try {
-        Attempt attempt(job, environment);
+        Attempt attempt(job, purpose, environment);
         has_connected = true;
         attempt.run(report, tables);
         tables = retries.review(report, cause);
@@ -71,6 +71,8 @@ RunReport run_sync(const SyncJob& job, const Environment& environment) {
         cause = error;
         if (tables.empty()) report = {};
       }
+      // Gives a sync that is running beside a verification the time to commit.
+      if (!cause && purpose == Purpose::Verify) environment.cancellation.sleep(std::chrono::milliseconds(250));
       if (!cause) continue;
       const std::chrono::milliseconds delay = retries.next_delay();
       environment.observer.retrying(*cause, std::chrono::duration<double>(delay).count());
@@ -80,6 +82,7 @@ RunReport run_sync(const SyncJob& job, const Environment& environment) {
     report.error = current_error();
     if (tables.empty()) report.tables.clear();  // none was begun
   }
+  for (TableReport& table : report.tables) table.job = job.name;
   report.seconds = watch.seconds();
   return report;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "sync/context.h"
-#include "sync/table_plan.h"
+#include "sync/table_target.h"
 
 namespace syncline {
 
-// Brings one table up to date by the capture mode `scan`. A failure goes into the report.
-void scan_table(const Context& context, TablePlan plan, TableReport& report);
+// Brings one table up to date by the capture mode `scan`. If `last_read`, it may give the source back early.
+// Throws NeedsWidening.
+void scan_table(const Context& context, Pool<Source>::Lease& source, TableTarget& table, bool last_read);
 
 }  // namespace syncline

@@ -2,6 +2,15 @@
 
 namespace syncline {
 
+void ScanState::take_in_lanes(const std::vector<StoredStream>& streams) {
+  for (const StoredStream& lane : streams) {
+    if (lane.part == 0 || lane.checkpoint.empty()) continue;
+    const ScanState written = decode(lane.checkpoint);
+    digests.merge(written.digests);
+    trusted = trusted && written.trusted;
+  }
+}
+
 std::string ScanState::encode() const {
   Buffer out;
   out.append('S');

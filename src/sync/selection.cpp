@@ -20,15 +20,20 @@ bool names(const std::string& pattern, const TableName& table, const std::string
 }
 
 [[noreturn]] void unknown_table(const std::string& pattern, const std::vector<Table>& tables, std::string hint) {
-  const auto distance = [&](const Table& table) {
-    return std::min(edit_distance(lowercase(pattern), lowercase(table.name.display())),
-                    edit_distance(lowercase(pattern), lowercase(table.name.name)));
-  };
-  const auto nearest = std::ranges::min_element(tables, {}, distance);
-  if (nearest != tables.end() && distance(*nearest) <= 1 + pattern.size() / 4) {
-    hint = fmt::format("Did you mean {}?", nearest->name.display());
+  std::vector<std::string> known;
+  for (const Table& table : tables) {
+    known.push_back(table.name.display());
+    if (table.name.name == pattern) hint = "Did you mean " + known.back() + "?";
   }
-  throw Error(ErrorKind::Usage, fmt::format("no table in the source matches {}", without_credentials(pattern)), hint);
+  const std::string nearest = did_you_mean(pattern, known);
+  throw Error(ErrorKind::Usage, fmt::format("no table in the source matches {}", without_credentials(pattern)),
+              nearest.empty() ? hint : nearest);
+}
+
+void add_new(std::vector<std::string>& to, const std::vector<std::string>& patterns) {
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::count(to, pattern) == 0) to.push_back(pattern);
+  }
 }
 
 }  // namespace
@@ -40,37 +45,81 @@ bool matches(const std::string& pattern, const TableName& table, const std::stri
          (pattern.find('.') != std::string::npos && fits(qualified(table, default_schema)));
 }
 
-bool is_selected(const SyncOptions& options, const TableName& table, const std::string& default_schema) {
-  const auto takes_in = [&](const std::string& pattern) { return matches(pattern, table, default_schema); };
-  return (options.tables.empty() || std::ranges::any_of(options.tables, takes_in)) &&
-         std::ranges::none_of(options.excludes, takes_in);
+Selection::Selection(const SyncOptions& options, std::string default_schema, std::vector<const TableRecord*> records,
+                     bool as_before)
+    : options_(options),
+      default_schema_(std::move(default_schema)),
+      records_(std::move(records)),
+      chooses_(options.complete || !options.tables.empty()),
+      tables_(options.tables),
+      excludes_(options.excludes) {
+  if (chooses_) return;
+  for (const TableRecord* record : records_) {
+    add_new(excludes_, record->excludes);
+    if (as_before) add_new(tables_, record->tables.empty() ? std::vector<std::string>{"*"} : record->tables);
+  }
 }
 
-std::vector<Table> select_tables(std::vector<Table> tables, const SyncOptions& options,
-                                 const std::string& default_schema, const std::vector<TableName>& fed_before) {
-  std::erase_if(tables, [](const Table& table) { return table.name.name.starts_with(kOwnPrefix); });
+bool Selection::was_fed(const TableName& table) const {
+  return std::ranges::count(records_, table, &TableRecord::source_table) > 0;
+}
+
+bool Selection::takes(const TableName& table) const {
+  const auto takes_in = [&](const std::string& pattern) { return matches(pattern, table, default_schema_); };
+  if (!chooses_ && was_fed(table)) return std::ranges::none_of(options_.excludes, takes_in);
+  return (tables_.empty() || std::ranges::any_of(tables_, takes_in)) && std::ranges::none_of(excludes_, takes_in);
+}
+
+bool Selection::within_reach(const Table& table) const {
+  return !table.name.name.starts_with(kOwnPrefix) &&
+         (table.base || was_fed(table.name) || std::ranges::any_of(tables_, [&](const std::string& pattern) {
+            return names(pattern, table.name, default_schema_);
+          }));
+}
+
+std::vector<Table> Selection::choose(std::vector<Table> tables) const {
   std::ranges::sort(tables, {}, &Table::name);
-  const auto within_reach = [&](const Table& table) {
-    return table.base || std::ranges::count(fed_before, table.name) > 0 ||
-           std::ranges::any_of(options.tables,
-                               [&](auto& pattern) { return names(pattern, table.name, default_schema); });
+  const auto check = [&](const std::string& pattern, bool must_be_copied, const char* hint) {
+    const auto fits = [&](const Table& table) {
+      return (!must_be_copied || within_reach(table)) && matches(pattern, table.name, default_schema_);
+    };
+    const auto was_there = [&](const TableRecord* record) {
+      return matches(pattern, record->source_table, default_schema_);
+    };
+    if (std::ranges::none_of(tables, fits) && std::ranges::none_of(records_, was_there))
+      unknown_table(pattern, tables, hint);
   };
-  for (const std::string& pattern : options.tables) {
-    if (std::ranges::none_of(tables,
-                             [&](auto& t) { return within_reach(t) && matches(pattern, t.name, default_schema); })) {
-      unknown_table(pattern, tables, "Check its spelling, and that the source's user may see it. Name a view in full.");
-    }
+  for (const std::string& pattern : options_.tables)
+    check(pattern, true, "Check its spelling, and that the source's user may see it. Name a view in full.");
+  // A mistyped name would copy the very table or column that should stay behind.
+  for (const std::string& pattern : options_.excludes) {
+    if (pattern.find_first_of("*?[") == std::string::npos)
+      check(pattern, false, "Check its spelling. For a table that comes and goes, end the name with *.");
   }
-  // A mistyped name would copy the very table that should stay behind.
-  for (const std::string& pattern : options.excludes) {
-    if (pattern.find_first_of("*?[") == std::string::npos &&
-        std::ranges::none_of(tables, [&](const Table& table) { return names(pattern, table.name, default_schema); })) {
-      unknown_table(pattern, tables, "Check its spelling. For a table that comes and goes, end the name with *.");
-    }
-  }
-  std::erase_if(tables,
-                [&](auto& table) { return !within_reach(table) || !is_selected(options, table.name, default_schema); });
+  for (const auto& entry : options_.by_table) check(entry.first, false, "Check its spelling under overrides.");
+  std::erase_if(tables, [&](const Table& table) { return !within_reach(table) || !takes(table.name); });
   return tables;
+}
+
+std::vector<std::string> Selection::remarks(const std::vector<Table>& tables) const {
+  std::vector<std::string> remarks;
+  for (const TableRecord* record : records_) {
+    if (std::ranges::count(tables, record->source_table, &Table::name) > 0 || !takes(record->source_table)) continue;
+    remarks.push_back(record->source_table.display() +
+                      " is gone from the source, or hidden from its user; its copy is kept");
+  }
+  for (const Table& table : tables) {
+    if (table.elsewhere && records_.empty() && takes(table.name) && !within_reach(table)) {
+      remarks.push_back(table.name.display() +
+                        " is a virtual or foreign table, and is copied only if --table names it");
+    }
+  }
+  return remarks;
+}
+
+void Selection::remember(TableRecord& record) const {
+  if (chooses_) record.tables = tables_;
+  record.excludes = excludes_;
 }
 
 }  // namespace syncline

@@ -1,5 +1,6 @@
 #include "sync/survey.h"
 
+#include "base/thread_group.h"
 #include "sync/reading.h"
 
 namespace syncline {
@@ -42,6 +43,23 @@ Survey survey_source(const Context& context, Source& source, const TablePlan& pl
       survey.digests.add(misfit.print.position, {.rows = 1, .unsettled = true});
   });
   return survey;
+}
+
+SideDigests digest_both_sides(const Context& context, Source& source, Target& target, const TablePlan& plan,
+                              const Mapping& mapping) {
+  const ScanState blank{.digests = RangeDigests::for_positions(mapping.ordered)};
+  SideDigests digests{blank.digests, blank.digests};
+  ThreadGroup threads([] {});
+  threads.start([&] { digests.source = survey_source(context, source, plan, mapping, blank).digests; });
+  threads.run([&] {
+    if (!plan.existing) return;
+    read_target(context, target, *plan.existing, mapping, {.former_names = &plan.former_names},
+                [&](const RowPrint& print, bool marked, Row /*row*/, Row /*handle*/) {
+                  if (!marked) digests.target.add(print);
+                });
+  });
+  threads.join();
+  return digests;
 }
 
 }  // namespace syncline

@@ -15,4 +15,13 @@ struct Survey {
 Survey survey_source(const Context& context, Source& source, const TablePlan& plan, const Mapping& mapping,
                      const ScanState& state);
 
+struct SideDigests {
+  RangeDigests source;
+  RangeDigests target;  // of its live rows
+};
+
+// Reads every row of both sides at once, and trusts nothing that is stored.
+SideDigests digest_both_sides(const Context& context, Source& source, Target& target, const TablePlan& plan,
+                              const Mapping& mapping);
+
 }  // namespace syncline

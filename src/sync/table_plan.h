@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,36 +12,69 @@
 
 namespace syncline {
 
+// For a change that cannot be made in place.
+struct Rebuild {
+  Table old;  // after the plan's `changes`
+  TableName shadow;
+  std::vector<SchemaChange> steps;
+};
+
 // What a run will do with one table, decided from the two catalogues and the table's record.
 struct TablePlan {
   Table source;
+  TableOptions options;  // with each column under its own name in the source
+  std::string mask_key;
+
   std::optional<Table> existing;  // the target's table as it is
-  Table target;                   // as it will be after `changes`
+  Table target;                   // as it will be when the rows are written
   std::vector<SchemaChange> changes;
-  std::vector<Index> late_indexes;  // built when the first load ends
+  std::optional<Rebuild> rebuild;
+  std::vector<SchemaChange> load_changes;           // made when a first load ends
+  std::vector<SchemaChange> late_changes;           // made after the rows in any run
+  std::vector<ForeignKey> late_keys;                // made when all tables are done
+  std::map<std::string, std::string> former_names;  // of the target's columns that `changes` rename
+  std::set<std::string> scrubbed;                   // the target's columns whose present values must go
+  bool erases_marked = false;
+  size_t most_key_bytes = 0;  // 0 for no limit
 
   TableRecord record;
+  std::optional<TableRecord> before;  // if the table is there and this source has fed it
   bool record_changed = false;
-  bool fed_before = false;  // from this source, so the stored checkpoint describes it
   std::optional<std::string> other_source;
   std::int64_t epoch = 0;
   bool profiled = false;  // its loose values have been looked at in this run
   std::vector<std::string> notes;
 
-  [[nodiscard]] bool marks() const { return record.deletes == Deletes::Soft && !record.key.empty(); }
+  // A table that once marked its deletes keeps its marks when it starts to ignore them.
+  [[nodiscard]] bool marks() const {
+    const bool has_marks = existing && existing->column(kDeletedAt) != nullptr;
+    return !record.key.empty() &&
+           (options.deletes == Deletes::Soft || (options.deletes == Deletes::Ignore && has_marks));
+  }
+  [[nodiscard]] bool ignores_deletes() const { return options.deletes == Deletes::Ignore && !record.key.empty(); }
+  // Empty if it has none.
+  [[nodiscard]] std::string mask_of(const std::string& source_column) const {
+    return options.masks.contains(source_column) ? options.masks.at(source_column) : "";
+  }
 };
 
-// The columns that travel, side by side. It points into the plan, and is out of date once that changes.
+// The columns that travel, side by side. It is out of date once the plan changes.
 struct Mapping {
   explicit Mapping(const TablePlan& plan);
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() = default;
 
+  Table table;  // that is written: the plan's target, or its shadow
   std::vector<Column> source_columns;
+  std::vector<Column> masked_columns;  // what each has become after its mask
   Destination destination;
   bool unique_keys = true;    // no two source rows can have one key in the target's form
   bool ordered = false;       // see RowPrinter
   bool source_seeks = false;  // an index finds the rows of a span
   bool target_seeks = false;
   bool same_key_types = true;  // the target takes keys as equal exactly if the source does
+  bool integer_key = true;     // so no key has two spellings
 };
 
 }  // namespace syncline

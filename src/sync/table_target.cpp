@@ -5,8 +5,55 @@
 #include <utility>
 
 #include "base/crash_point.h"
+#include "sync/rebuild.h"
 
 namespace syncline {
+namespace {
+
+using Action = SchemaChange::Action;
+
+// What to call a part that may be left undone; empty for any other.
+std::string optional_part(const SchemaChange& change) {
+  switch (change.action) {
+    case Action::AddIndex:
+      if (change.index.primary) return "";
+      return fmt::format("not carried over: the {} on ({})", change.index.unique ? "unique key" : "index",
+                         fmt::join(change.index.columns, ", "));
+    case Action::AddForeignKey:
+      return fmt::format("not carried over: the foreign key on ({})", fmt::join(change.foreign_key.columns, ", "));
+    case Action::DropIndex: return "not dropped: index " + change.index.name;
+    case Action::DropColumn: return "not dropped: column " + change.column.name;
+    default: return "";
+  }
+}
+
+// The digests say nothing about rows that were converted, filtered or kept by other rules.
+bool rules_changed(const TablePlan& plan) {
+  if (!plan.before) return true;
+  const TableRecord& before = *plan.before;
+  return !plan.changes.empty() || plan.rebuild || plan.record.columns != before.columns ||
+         plan.record.key != before.key || plan.record.settings != before.settings;
+}
+
+}  // namespace
+
+void make_change(Schema& schema, const Table& table, const SchemaChange& change, bool dry_run, TableReport& report) {
+  for (const std::string& statement : schema.statements(table, change)) {
+    try {
+      if (!dry_run) schema.apply(statement);
+      if (change.action != Action::AdvanceCounter) report.statements.push_back(statement);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Failed && error.kind() != ErrorKind::Refused) throw;
+      const std::string part = optional_part(change);
+      if (part.empty()) {
+        throw Error(ErrorKind::Failed, fmt::format("the target refused {}: {}", statement.substr(0, 80), error.what()),
+                    error.hint(), error.code());
+      }
+      report.note(fmt::format("{}: {}", part, error.what()));
+    }
+    crash_point("schema-changed");
+  }
+}
 
 TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan, TableReport& report)
     : context_(context),
@@ -17,14 +64,21 @@ TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan
       dry_run_(context.options.dry_run),
       stream_(target, id_, 0, plan.epoch) {
   read_state();
-  const bool filled = plan.existing && target.holds_rows(*plan.existing);
-  if (filled && !plan.fed_before) refuse_if_foreign();
+  const bool filled = plan.existing && target.holds_rows(plan.existing->name, "");
+  if (filled && !plan.before && !context.options.adopt) refuse_if_foreign();
   // Someone may have emptied the table, or have put rows into one that we had only just made.
-  if (!plan.fed_before || (!filled && !state_.digests.empty())) {
-    state_ = {.digests = RangeDigests::for_positions(Mapping(plan).ordered)};
+  if (!plan.before || (!filled && !state_.digests.empty())) {
+    state_ = {.loaded = filled, .digests = RangeDigests::for_positions(Mapping(plan).ordered)};
     starts_afresh_ = true;
   }
-  if (filled && (!plan.changes.empty() || (!state_.loaded && state_.digests.empty()))) state_.trusted = false;
+  if (plan.rebuild ||
+      (filled && (context.options.reload || rules_changed(plan) || (!state_.loaded && state_.digests.empty())))) {
+    state_.trusted = false;
+  }
+  if (rules_changed(plan)) state_.mark.clear();
+  // A label that is added to an enumeration cannot be used in the same transaction.
+  if (!plan.changes.empty() || plan.rebuild)
+    make_change(target.schema(), plan.target, {.action = Action::PrepareTypes}, dry_run_, report);
 }
 
 void TableTarget::read_state() {
@@ -37,89 +91,129 @@ void TableTarget::read_state() {
 }
 
 void TableTarget::take_in_lanes(std::vector<StoredStream> streams) {
+  state_.take_in_lanes(streams);
   for (StoredStream& lane : streams) {
-    if (lane.part == 0) continue;
-    if (!lane.checkpoint.empty()) {
-      const ScanState written = ScanState::decode(std::exchange(lane.checkpoint, {}));
-      state_.digests.merge(written.digests);
-      state_.trusted = state_.trusted && written.trusted;
-    }
-    lanes_.push_back(std::move(lane));
+    if (lane.part != 0) lanes_.push_back({lane.part, lane.epoch});
   }
 }
 
 void TableTarget::refuse_if_foreign() const {
   const std::string name = plan_.target.name.display();
-  throw Error(ErrorKind::Usage,
-              plan_.other_source
-                  ? fmt::format("{} in the target holds rows from another source, {}", name, *plan_.other_source)
-                  : fmt::format("{} in the target holds rows that Syncline did not put there", name),
-              "Empty or rename it, or leave the table out with --exclude.");
+  throw Error(
+      ErrorKind::Usage,
+      plan_.other_source ? fmt::format("{} in the target holds rows from another source, {}", name, *plan_.other_source)
+                         : fmt::format("{} in the target holds rows that Syncline did not put there", name),
+      "Take it over with --adopt, copy to another name with --target-schema, or leave the table out with --exclude.");
 }
 
 void TableTarget::begin() {
-  if (stream_.is_open()) return;
-  if (!dry_run_) {
-    stream_.begin();
-    StateStore& store = target_.store();
-    if (std::exchange(lanes_running_, false)) take_in_lanes(store.streams(id_));
-    for (const StoredStream& lane : std::exchange(lanes_, {})) {
-      if (!store.advance_stream(id_, lane.part, lane.epoch)) throw_contended();
-      store.remove_stream(id_, lane.part);
-    }
-    if (plan_.record_changed && !defined_) plan_.record.save(store);
-    if (std::exchange(starts_afresh_, false) && plan_.epoch > 0) clear_rejects();
-  }
-  if (defined_) return;
-  Counts none;
-  run_ddl(plan_.changes, none);
-  defined_ = true;
+  if (open_) return;
+  claim();
+  if (!defined_) define();
 }
 
-void TableTarget::run_ddl(const std::vector<SchemaChange>& changes, Counts& uncommitted) {
+void TableTarget::claim() {
+  open_ = true;
+  if (dry_run_) return;
+  stream_.begin();
+  StateStore& store = target_.store();
+  if (std::exchange(lanes_running_, false)) take_in_lanes(store.streams(id_));
+  for (const StoredStream& lane : std::exchange(lanes_, {})) {
+    if (!store.advance_stream(id_, lane.part, lane.epoch)) throw_contended();
+    store.remove_stream(id_, lane.part);
+  }
+}
+
+// Where DDL commits at once, a new table's record goes before it, so that the table is known as ours. A changed
+// table's goes after it, so that a rerun still sees what there is to do.
+void TableTarget::define() {
+  if (!plan_.before) save_record();
+  if ((starts_afresh_ && plan_.epoch > 0) || !plan_.scrubbed.empty()) clear_rejects();
+  std::vector<SchemaChange> changes = plan_.changes;
+  std::erase_if(changes, [](const SchemaChange& change) { return change.action == Action::PrepareTypes; });
+  if (plan_.rebuild) {
+    std::erase_if(plan_.rebuild->steps,
+                  [](const SchemaChange& change) { return change.action == Action::PrepareTypes; });
+    changes.push_back({.action = Action::CreateShadow, .shadow = plan_.rebuild->shadow, .steps = plan_.rebuild->steps});
+  }
+  run_ddl(changes);
+  defined_ = true;
+  if (!plan_.rebuild) {
+    save_record();
+    if (!dry_run_ && !changes.empty() && !target_.schema().traits().transactional) {
+      commit_now();
+      claim();
+    }
+  } else if (!dry_run_) {
+    const std::uint64_t lost = carry_rows(context_, target_, plan_);
+    if (lost > 0)
+      report_.note(
+          fmt::format("rows that had left the source and do not fit the new definition were erased: {}", lost));
+  }
+}
+
+void TableTarget::save_record() {
+  if (plan_.record_changed && !dry_run_ && !std::exchange(record_saved_, true)) plan_.record.save(target_.store());
+}
+
+void TableTarget::run_ddl(const std::vector<SchemaChange>& changes) {
   if (changes.empty()) return;
   Schema& schema = target_.schema();
   // Where DDL commits at once, the checkpoint goes first. It already allows for the change, made or not.
   const bool apart = !dry_run_ && !schema.traits().transactional;
-  if (apart) commit(std::exchange(uncommitted, {}));
-  for (const SchemaChange& change : changes) {
-    for (const std::string& statement : schema.statements(plan_.target, change)) {
-      try {
-        if (!dry_run_) schema.apply(statement);
-        if (std::ranges::count(report_.statements, statement) == 0) report_.statements.push_back(statement);
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::Failed && error.kind() != ErrorKind::Refused) throw;
-        if (change.action != SchemaChange::Action::AddIndex || change.index.primary) {
-          throw Error(ErrorKind::Failed,
-                      fmt::format("the target refused {}: {}", statement.substr(0, 60), error.what()), error.hint(),
-                      error.code());
-        }
-        report_.note(
-            fmt::format("the index on ({}) was not made: {}", fmt::join(change.index.columns, ", "), error.what()));
-      }
-      crash_point("schema-changed");
-    }
-  }
-  if (!apart) return;
-  settle_plan();
-  stream_.begin();
+  if (apart) commit_now();
+  for (const SchemaChange& change : changes) make_change(schema, plan_.target, change, dry_run_, report_);
+  if (apart) claim();
 }
 
-void TableTarget::settle_plan() {
-  if (!plan_.changes.empty()) plan_.existing = plan_.target;
-  plan_.changes.clear();
-  plan_.record_changed = false;
-  plan_.fed_before = true;
+void TableTarget::complete(const Counts& counts) {
+  begin();
+  uncommitted_ += counts;
+  if (plan_.rebuild) {
+    state_.trusted = false;
+    run_ddl({{.action = Action::SwapShadow, .shadow = plan_.rebuild->shadow, .steps = plan_.rebuild->steps}});
+    state_.trusted = true;
+    plan_.rebuild.reset();
+    save_record();
+  }
+  // It would end the transaction that the relatives share, so it waits until that has ended.
+  if (ties_.suspend && !target_.schema().traits().transactional) return;
+  std::vector<SchemaChange> changes = state_.loaded ? std::vector<SchemaChange>() : plan_.load_changes;
+  std::ranges::move(std::exchange(plan_.late_changes, {}), std::back_inserter(changes));
+  if (!changes.empty()) context_.observer.started(plan_.source, "indexing", 0);
+  run_ddl(changes);
 }
 
 void TableTarget::commit(const Counts& counts) {
-  if (!dry_run_) {
-    stream_.commit(state_.encode());
+  uncommitted_ += counts;
+  if (!ties_.suspend) commit_now();
+}
+
+void TableTarget::commit_now() {
+  prepare();
+  if (!dry_run_) target_.commit();
+  committed();
+}
+
+void TableTarget::join(Ties ties) { ties_ = std::move(ties); }
+
+void TableTarget::prepare() {
+  if (open_ && !dry_run_) stream_.prepare(state_.encode());
+}
+
+void TableTarget::committed() {
+  if (std::exchange(open_, false) && !dry_run_) {
+    stream_.committed();
     plan_.epoch = stream_.epoch();
-    if (defined_) settle_plan();
+    if (record_saved_) plan_.record_changed = false;
+    if (defined_) {
+      if (!plan_.changes.empty()) plan_.existing = plan_.rebuild ? plan_.rebuild->old : plan_.target;
+      plan_.changes.clear();
+      if (!plan_.rebuild) plan_.before = plan_.record;
+    }
   }
   if (std::exchange(rejects_cleared_, false)) report_.counts.rejected = report_.counts.refused = 0;
-  count(counts);
+  count(std::exchange(uncommitted_, {}));
 }
 
 void TableTarget::count(const Counts& counts) {
@@ -132,13 +226,11 @@ void TableTarget::clear_rejects() {
   rejects_cleared_ = true;
 }
 
-void TableTarget::build_indexes(Counts& counts) {
-  std::vector<SchemaChange> changes;
-  changes.reserve(plan_.late_indexes.size());
-  for (const Index& index : plan_.late_indexes)
-    changes.push_back({.action = SchemaChange::Action::AddIndex, .index = index});
-  if (!changes.empty()) context_.observer.started(plan_.source, "indexing", 0);
-  run_ddl(changes, counts);
+void TableTarget::erase_marked(std::int64_t marked_before) {
+  begin();
+  if (dry_run_) return;
+  if (ties_.is_parent) ties_.suspend();
+  uncommitted_.erased += target_.erase_marked(Mapping(plan_).table, marked_before);
 }
 
 std::vector<StoredStream> TableTarget::add_lanes(size_t count) {
@@ -152,15 +244,19 @@ std::vector<StoredStream> TableTarget::add_lanes(size_t count) {
   return lanes;
 }
 
+ChangeWriter::Settings TableTarget::writer_settings(const Mapping& mapping) const {
+  const bool over_live_rows = plan_.ignores_deletes() && mapping.same_key_types && mapping.unique_keys;
+  return {.destination = mapping.destination,
+          .table_id = id_,
+          .table_name = plan_.target.name.display(),
+          .reclaims = !mapping.integer_key && (plan_.marks() || over_live_rows),
+          .dry_run = dry_run_,
+          .batch_bytes = context_.batch_bytes() / 2,
+          .ties = ties_};
+}
+
 ChangeWriter TableTarget::make_writer(Target& target, const Mapping& mapping, RangeDigests& digests) const {
-  const bool keyed = !mapping.destination.key.empty();
-  return {target,
-          {.destination = mapping.destination,
-           .table_id = id_,
-           .reclaims = plan_.marks() || (keyed && plan_.record.deletes == Deletes::Ignore && mapping.same_key_types),
-           .dry_run = dry_run_,
-           .batch_bytes = context_.batch_bytes() / 2},
-          [&digests](std::int64_t position) { digests.unsettle(position); }};
+  return {target, writer_settings(mapping), [&digests](std::int64_t position) { digests.unsettle(position); }};
 }
 
 }  // namespace syncline

@@ -11,22 +11,34 @@
 
 namespace syncline {
 
+// Runs the statements of a change, unless this is a dry run, and adds them to the report. A part that the rows can do
+// without, such as an index, becomes a note if the target refuses it.
+void make_change(Schema& schema, const Table& table, const SchemaChange& change, bool dry_run, TableReport& report);
+
 // One table in the target: its definition, its checkpoint and the transactions that change them. Nothing is written
-// before `begin`, and in a dry run nothing at all.
+// before `begin`, and in a dry run nothing at all. It keeps the plan up to date with what has been committed.
 class TableTarget {
  public:
-  // Reads the checkpoint. Throws if the table holds rows that are not this source's.
+  // Reads the checkpoint. Throws if the table holds rows that are not this source's. Needs no open transaction.
   TableTarget(const Context& context, Target& target, TablePlan& plan, TableReport& report);
 
   // Opens a transaction unless one is open. The first also carries out the plan's changes.
   void begin();
-  // Commits the state with the rows that were written, adds these counts to the report, and brings the plan up to date.
+  // After the last row: swaps a rebuilt table in, and builds indexes. The counts go with the next commit.
+  void complete(const Counts& counts);
+  // Commits the state with the rows that were written, and adds these counts to the report.
   void commit(const Counts& counts = {});
+
+  // From here on the table shares a transaction with its relatives, and `commit` only takes the counts. Whoever commits
+  // for them all calls `prepare` before and `committed` after.
+  void join(Ties ties);
+  void prepare();
+  void committed();
 
   // In the open transaction.
   void clear_rejects();
-  // Where DDL commits, `counts` are added to the report then, and cleared.
-  void build_indexes(Counts& counts);
+  // Opens one if need be.
+  void erase_marked(std::int64_t marked_before);
 
   // Streams for writers that load side by side, each with a checkpoint of its own rows. They can begin after the next
   // commit, and the next `begin` takes their checkpoints into the state.
@@ -34,23 +46,30 @@ class TableTarget {
   // For what a lane has committed. Thread-safe.
   void count(const Counts& counts);
 
+  [[nodiscard]] ChangeWriter::Settings writer_settings(const Mapping& mapping) const;
   // `digests` is told of rejects.
   [[nodiscard]] ChangeWriter make_writer(Target& target, const Mapping& mapping, RangeDigests& digests) const;
 
   ScanState& state() { return state_; }
   Target& target() { return target_; }
+  Counts& uncommitted() { return uncommitted_; }
   [[nodiscard]] const TablePlan& plan() const { return plan_; }
-  // Whether `begin` has something to write even if no row has changed.
+  [[nodiscard]] bool is_open() const { return open_; }
+  [[nodiscard]] bool commits_in_steps() const { return !state_.loaded && !plan_.rebuild && !ties_.suspend; }
+  // Whether there is something to write even if no row has changed.
   [[nodiscard]] bool has_pending_work() const {
-    return plan_.record_changed || !plan_.changes.empty() || !state_.loaded;
+    return plan_.record_changed || !plan_.changes.empty() || !plan_.late_changes.empty() || !state_.loaded;
   }
 
  private:
   void read_state();
   void take_in_lanes(std::vector<StoredStream> streams);
   void refuse_if_foreign() const;
-  void settle_plan();
-  void run_ddl(const std::vector<SchemaChange>& changes, Counts& uncommitted);
+  void claim();
+  void define();
+  void save_record();
+  void run_ddl(const std::vector<SchemaChange>& changes);
+  void commit_now();
 
   const Context& context_;
   Target& target_;
@@ -60,11 +79,16 @@ class TableTarget {
   bool dry_run_;
   Stream stream_;
   ScanState state_;
+  Ties ties_;
   std::vector<StoredStream> lanes_;  // whose checkpoints are in `state_`, and which the next transaction removes
   bool lanes_running_ = false;
   bool starts_afresh_ = false;
-  bool defined_ = false;          // the plan's changes have been made, if not yet committed
-  bool rejects_cleared_ = false;  // in the open transaction
+  bool open_ = false;
+  // Each is true from the moment that it is done, committed or not.
+  bool defined_ = false;
+  bool record_saved_ = false;
+  bool rejects_cleared_ = false;
+  Counts uncommitted_;
   std::mutex report_mutex_;
 };
 

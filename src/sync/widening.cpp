@@ -45,12 +45,12 @@ struct Ladder {
 };
 
 bool is_new(const TablePlan& plan, const std::string& target_name) {
-  return !plan.existing || plan.existing->column(target_name) == nullptr;
+  return !plan.existing || (plan.existing->column(target_name) == nullptr && !plan.former_names.contains(target_name));
 }
 
 bool is_undeclared(const TablePlan& plan, const ColumnRecord& names) {
-  return plan.source.column(names.source)->type.kind == Kind::Any && is_new(plan, names.target) &&
-         plan.target.column(names.target)->type.affinity == Affinity::NotLoose;
+  return names.treatment.empty() && plan.source.column(names.source)->type.kind == Kind::Any &&
+         is_new(plan, names.target) && plan.target.column(names.target)->type.affinity == Affinity::NotLoose;
 }
 
 Ladder ladder_for(const TablePlan& plan, const ColumnRecord& names, Schema& schema) {
@@ -68,7 +68,7 @@ Ladder ladder_for(const TablePlan& plan, const ColumnRecord& names, Schema& sche
   kinds.push_back(Kind::Text);
   Table source = plan.source;
   for (const Kind kind : kinds) {
-    std::ranges::find(source.columns, names.source, &Column::name)->type = Type::of(kind);
+    *source.column(names.source) = {.name = names.source, .type = Type::of(kind)};
     add(design_table(plan, source, schema).column(names.target)->type);
   }
   return ladder;
@@ -83,12 +83,15 @@ void adopt_choice(TablePlan& plan, const Ladder& ladder) {
     plan.notes.push_back(fmt::format("column {} is {} in the target, because it has values that {} cannot hold",
                                      column.name, column.type.native, before.type.native));
   }
-  if (!is_new(plan, column.name)) {
-    plan.changes.push_back({.action = SchemaChange::Action::WidenColumn, .column = column, .before = before});
-    return;
-  }
-  for (SchemaChange& change : plan.changes) {
-    if (change.column.name == column.name) change.column = column;
+  column.fallback = {};
+  std::vector<SchemaChange>& changes = plan.rebuild ? plan.rebuild->steps : plan.changes;
+  const auto planned =
+      std::ranges::find(changes, column.name, [](const SchemaChange& change) { return change.column.name; });
+  if (planned != changes.end() && planned->action != SchemaChange::Action::RenameColumn &&
+      planned->action != SchemaChange::Action::ClearColumn) {
+    planned->column = column;
+  } else if (!is_new(plan, column.name)) {
+    changes.push_back({.action = SchemaChange::Action::ChangeColumn, .column = column, .before = before});
   }
 }
 
@@ -101,20 +104,22 @@ bool has_undeclared_columns(const TablePlan& plan) {
 
 void widen_for_values(TablePlan& plan, Source& source, Schema& schema, size_t batch_bytes) {
   std::vector<Ladder> ladders;
-  ReadRequest request{.table = &plan.source, .batch_bytes = batch_bytes};
+  ReadRequest request{.table = &plan.source, .filter = plan.options.where, .batch_bytes = batch_bytes};
   for (const ColumnRecord& names : plan.record.columns) {
     const Column& column = *plan.source.column(names.source);
-    if (!column.type.loose || !(plan.record.created || is_new(plan, names.target))) continue;
+    if (!column.type.loose || !names.treatment.empty() || !(plan.record.created || is_new(plan, names.target)))
+      continue;
     ladders.push_back(ladder_for(plan, names, schema));
     request.columns.push_back(column);
   }
+  plan.profiled = true;
+  if (ladders.empty()) return;
   source.read(request, [&](Batch& batch) {
     for (size_t row = 0; row < batch.size(); ++row) {
       for (size_t i = 0; i < ladders.size(); ++i) ladders[i].consider(batch[row][i], batch.arena());
     }
   });
   for (const Ladder& ladder : ladders) adopt_choice(plan, ladder);
-  plan.profiled = true;
 }
 
 }  // namespace syncline

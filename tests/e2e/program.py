@@ -74,6 +74,9 @@ class Route:
     def sync(self, *arguments, status=0, **options):
         return finish(self.start(*arguments, **options), status)
 
+    def command(self, name, *arguments, as_json=True, **options):
+        return syncline(name, self.source.address, self.target.address, *["--json"] * as_json, *arguments, **options)
+
     def rejects(self):
         return syncline("rejects", self.target.address, "--json").json["rejects"]
 

@@ -26,7 +26,7 @@ def shop(database, tmp_path, monkeypatch):
     [
         ("", 2, "name a command"),
         ("snyc a b", 2, "Did you mean sync?"),
-        ("sync shop.db", 2, "TARGET is required"),
+        ("sync shop.db", 2, "TARGET are required"),
         ("sync shop.db out.db --tabel x", 2, "Did you mean --table?"),
         ("sync shop.db out.db --password=hunter2", 2, "unknown option"),
         ("sync shop.db out.db hunter2", 2, "more arguments"),
@@ -51,6 +51,8 @@ def shop(database, tmp_path, monkeypatch):
         ("sync postgres://u:hunter2%@127.0.0.1/db out.db", 2, "%25"),
         ("sync postgres://u:hunter2@127.0.0.1:{port}/db?colour=red out.db", 2, "colour"),
         ("sync postgres://u:hunter2@127.0.0.1:{port}/db?sslmode=perhaps out.db", 2, "sslmode"),
+        ("sync postgres://u@127.0.0.1:{port}/db?sslmode=disable?password=hunter2 out.db", 2, "malformed"),
+        ("sync mysql://u@127.0.0.1:{port}/db&password=hunter2 out.db", 2, "malformed"),
         ("sync mysql://u:hunter2@127.0.0.1:{port} out.db", 2, "no database"),
         ("sync mysql://u:hunter2@127.0.0.1:{port}/db?ssl-mode=perhaps out.db", 2, "VERIFY_CA"),
         ("sync postgres://u:hunter2@x@127.0.0.1:{port}/db out.db", 1, "server is running"),

@@ -63,7 +63,9 @@ def test_a_missing_privilege_names_the_grant_and_stops_no_other_table(route):
     result = route.sync(status=1)
     assert "secret" not in route.target.tables()
     route.check("t")
-    route.source.run(result.table("secret")["error"]["hint"].split("source: ")[1])
+    [grant] = syncline("inspect", route.source.address, "--json").json["missing_grants"]
+    assert grant in result.err
+    route.source.run(grant)
     route.step("SELECT 1")
 
 

@@ -6,12 +6,11 @@ import re
 import resource
 import shutil
 import signal
-import threading
 import time
 
 import pytest
 from program import ROOT, Route, finish, wait_for_pause
-from workload import fill
+from workload import fill, writing
 
 from harness.databases import Mysql, Postgres
 from harness.servers import MysqlServer, PostgresServer, wait_until
@@ -61,27 +60,6 @@ def test_a_kill_at_each_crash_point_converges(route):
         route.sync(*SMALL)
         route.check()
     assert reached == set(POINTS)
-
-
-@contextlib.contextmanager
-def writing(work):
-    stop, failures = threading.Event(), []
-
-    def loop():
-        try:
-            while not stop.wait(0.02):
-                work()
-        except Exception as error:
-            failures.append(error)
-
-    thread = threading.Thread(target=loop)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-    assert not failures
 
 
 def test_kills_at_random_moments_under_writes_converge(route):

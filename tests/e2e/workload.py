@@ -1,5 +1,7 @@
 """Seeded tables and changes, with a model that knows what each run must count."""
 
+import contextlib
+import threading
 import uuid
 
 WORDS = ["ant", "Bee", "cat ", "Dog", "_x", "é", "🦊", "", "O'Neil", "a\\b", "tab\there", "line\nbreak", "NULL", "\\N"]
@@ -77,3 +79,24 @@ def fill(db, rows, table="t", key="integer"):
         f"CREATE TABLE {table} (id {declared}, n integer, s varchar(200));"
         f"INSERT INTO {table} SELECT {expression}, n - n % 2, '{'x' * 100}' FROM {db.series(rows)}"
     )
+
+
+@contextlib.contextmanager
+def writing(work):
+    stop, failures = threading.Event(), []
+
+    def loop():
+        try:
+            while not stop.wait(0.02):
+                work()
+        except Exception as error:
+            failures.append(error)
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+    assert not failures

@@ -23,12 +23,13 @@ namespace {
 constexpr auto kSettings =
     "SET NAMES utf8mb4; SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,"
     "ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION', sql_select_limit = 18446744073709551615, sql_big_selects = 1,"
-    " sql_safe_updates = 0, sql_auto_is_null = 0, sql_notes = 1, max_error_count = 64, autocommit = 1,"
-    " completion_type = 0, net_write_timeout = 86400, net_read_timeout = 86400, wait_timeout = 86400,"
+    " sql_safe_updates = 0, sql_auto_is_null = 0, sql_notes = 1, sql_quote_show_create = 1, autocommit = 1,"
+    " completion_type = 0, foreign_key_checks = 1, unique_checks = 1, net_write_timeout = 86400, net_read_timeout = "
+    "86400, wait_timeout = 86400,"
     " innodb_lock_wait_timeout = 10, ";
 constexpr auto kMariadbSettings =
     "max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0";
-constexpr auto kMysqlSettings = "max_execution_time = 0";
+constexpr auto kMysqlSettings = "max_execution_time = 0, information_schema_stats_expiry = 0";
 
 MYSQL* new_handle() {
   [[maybe_unused]] static const int started = mysql_library_init(0, nullptr, nullptr);
@@ -79,6 +80,7 @@ Connection::Connection(const Address& address, Cancellation& cancellation)
   const auto socket = mysql_get_socket(handle());
   hook_.emplace(cancellation, [socket] { ::shutdown(socket, SHUT_RDWR); });
   learn_facts();
+  if (address.tunnel_port != 0) facts_.identity.address = address.canonical();
 }
 
 void Connection::connect(const Options& options) {
@@ -153,6 +155,8 @@ void Connection::fail(unsigned code, const char* sqlstate, const char* message) 
 }
 
 void Connection::fail() const { fail(mysql_errno(handle()), mysql_sqlstate(handle()), mysql_error(handle())); }
+
+bool Connection::in_transaction() const { return (handle()->server_status & SERVER_STATUS_IN_TRANS) != 0; }
 
 void Connection::cut() { ::shutdown(mysql_get_socket(handle()), SHUT_RDWR); }
 

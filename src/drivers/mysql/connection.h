@@ -48,6 +48,7 @@ class Connection final : public sql::Session {
   [[noreturn]] void fail() const;
   [[noreturn]] void fail(unsigned code, const char* sqlstate, const char* message) const;
 
+  [[nodiscard]] bool in_transaction() const;
   [[nodiscard]] st_mysql* handle() const { return handle_.get(); }
   [[nodiscard]] const Facts& facts() const { return facts_; }
 

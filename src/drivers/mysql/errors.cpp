@@ -25,6 +25,7 @@ Error server_error(unsigned code, std::string_view sqlstate, const std::string& 
     case ER_LOCK_DEADLOCK:
     case ER_TABLE_DEF_CHANGED:
     case ER_NEED_REPREPARE:
+    case ER_NO_SUCH_TABLE:  // it went after the catalogue was read
     case kIdleTimeout: return as(ErrorKind::Transient);
     case CR_SSL_CONNECTION_ERROR:
       return as(ErrorKind::Transient, "Check ssl-mode, ssl-ca and the server's certificate.");

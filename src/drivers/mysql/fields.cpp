@@ -76,7 +76,8 @@ Value value_of_field(std::string_view field, const Type& type, Arena& arena) {
     case Kind::Decimal:
       while (field.size() > 1 && field[0] == '0' && field[1] != '.') field.remove_prefix(1);  // ZEROFILL
       [[fallthrough]];
-    default: return Value::of_text(field);
+    default:
+      return type.lossy_text && field.starts_with('\xff') ? Value::of_blob(field.substr(1)) : Value::of_text(field);
   }
 }
 

@@ -134,6 +134,10 @@ Options Options::resolve(const Address& address) {
     }
     given[name] = value;
   }
+  if (address.tunnel_port != 0) {
+    given["host"] = "127.0.0.1";
+    given["port"] = std::to_string(address.tunnel_port);
+  }
   Options options{.values = read_option_file()};
   if (given.contains("ssl") || given.contains("ssl-verify-server-cert")) options.values.erase("ssl-mode");
   // The library takes "localhost" to mean the default socket, which would reach another server than the port names.

@@ -145,15 +145,31 @@ class Cursor {
   bool ended_ = false;
 };
 
+// The server turns a byte that its character set does not define into a question mark. Such a value is asked for as it
+// is stored, behind a byte that UTF-8 never has.
+std::string expression(const Connection& connection, const Column& column) {
+  std::string name = connection.quote(column.name);
+  if (!column.type.lossy_text) return name;
+  if (column.type.kind == Kind::Bytes) return fmt::format("CAST({} AS BINARY)", name);
+  const auto marks_in = [](const std::string& text) {
+    return fmt::format("CHAR_LENGTH({0}) - CHAR_LENGTH(REPLACE({0}, '?', ''))", text);
+  };
+  const std::string converted = fmt::format("CONVERT({} USING utf8mb4)", name);
+  return fmt::format("IF({} = {}, CAST({} AS BINARY), CONCAT(x'ff', CAST({} AS BINARY)))", marks_in(name),
+                     marks_in(converted), converted, name);
+}
+
 std::string select_statement(const Connection& connection, const ReadRequest& request) {
-  std::string select = "SELECT " + connection.quote_all(request.columns);
+  std::string select =
+      "SELECT " + sql::joined(request.columns, ", ", [&](const Column& c) { return expression(connection, c); });
   if (request.with_locator) select += ", " + locator_expression(connection, *request.table);
-  select += " FROM " + connection.quote_table(request.table->name);
+  select += " FROM " + connection.quote_table(request.table->name) + " WHERE " + sql::filter_condition(request.filter);
   if (request.spans.empty()) return select;  // InnoDB gives it in key order
   const std::string column = connection.quote(request.span_column);
   const bool nullable = request.table->column(request.span_column)->nullable;
-  return select + " WHERE " +
-         sql::joined(request.spans, " OR ", [&](Span span) { return sql::span_condition(column, span, nullable); });
+  return select + " AND (" +
+         sql::joined(request.spans, " OR ", [&](Span span) { return sql::span_condition(column, span, nullable); }) +
+         ")";
 }
 
 }  // namespace

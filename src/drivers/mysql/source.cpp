@@ -5,6 +5,7 @@
 #include "drivers/mysql/catalog.h"
 #include "drivers/mysql/driver.h"
 #include "drivers/mysql/reader.h"
+#include "drivers/sql/clauses.h"
 
 namespace syncline::mysql {
 namespace {
@@ -22,27 +23,49 @@ class MysqlSource final : public Source {
         "ONLY;"
         "SAVEPOINT reading");
     std::vector<Table> tables = read_catalog(connection_);
+    for (const sql::TextRow& row : connection_.query(kBirths)) births_[row[0]] = row[1];
     connection_.execute(kUnlock);
     return tables;
   }
 
   // The catalogue leaves out the columns that the user may not see, but * does not.
-  void check_access(const Table& table) override {
+  std::string missing_grants(const Table& table) override {
     const std::string name = connection_.quote_table(table.name);
     try {
       connection_.execute(fmt::format("SELECT * FROM {} LIMIT 0; {}", name, kUnlock));
+      return "";
     } catch (const Error& error) {
       if (error.code() != std::to_string(ER_TABLEACCESS_DENIED_ERROR) &&
           error.code() != std::to_string(ER_COLUMNACCESS_DENIED_ERROR)) {
         throw;
       }
-      throw Error(ErrorKind::Failed, "the source's user may not read it",
-                  fmt::format("Leave it out with --exclude, or run in the source: GRANT SELECT ON {}.{} TO {};",
-                              connection_.quote(connection_.facts().database), name, connection_.facts().account));
     }
+    return fmt::format("GRANT SELECT ON {}.{} TO {};", connection_.quote(connection_.facts().database), name,
+                       connection_.facts().account);
   }
 
+  void check_access(const Table& table, const std::string& filter) override {
+    if (const std::string grants = missing_grants(table); !grants.empty()) {
+      throw Error(ErrorKind::Failed, "the source's user may not read it",
+                  "Leave it out with --exclude, or run in the source: " + grants);
+    }
+    if (filter.empty()) return;
+    sql::check_filter([&] {
+      read({.table = &table, .columns = table.columns, .filter = sql::filter_condition(filter) + " AND 1 = 0"},
+           [](Batch&) {});
+    });
+  }
+
+  std::vector<std::string> other_objects() override { return read_other_objects(connection_); }
+
   void read(const ReadRequest& request, const BatchSink& sink) override {
+    // A table that was swapped in after the snapshot began, as online schema changes do, lacks rows in it.
+    const std::string& name = request.table->name.name;
+    const sql::TextRows now =
+        connection_.query(fmt::format("SELECT 1 FROM {} LIMIT 0; {} AND TABLE_NAME = {}", connection_.quote(name),
+                                      kBirths, connection_.text_literal(name)));
+    if (std::ranges::count(now, sql::TextRow{name, births_[name]}) == 0)
+      throw Error(ErrorKind::Transient, "the table was replaced or altered during the run");
     read_rows(connection_, request, sink);
     connection_.execute(kUnlock);
   }
@@ -51,7 +74,11 @@ class MysqlSource final : public Source {
   // Frees the table's metadata lock and keeps the snapshot. An ALTER that waited for it would hold up every writer.
   static constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
 
+  static constexpr auto kBirths =
+      "SELECT TABLE_NAME, CREATE_TIME FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()";
+
   Connection connection_;
+  std::map<std::string, std::string> births_;
 };
 
 }  // namespace

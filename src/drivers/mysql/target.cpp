@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <mysqld_error.h>
 
 #include "base/error.h"
 #include "drivers/mysql/catalog.h"
@@ -7,7 +8,7 @@
 #include "drivers/mysql/schema.h"
 #include "drivers/mysql/types.h"
 #include "drivers/mysql/writer.h"
-#include "drivers/sql/savepoint.h"
+#include "drivers/sql/sql_target.h"
 #include "drivers/sql/store.h"
 
 namespace syncline::mysql {
@@ -28,7 +29,7 @@ sql::StoreDialect store_dialect(const Connection& connection) {
                                  connection.quote(facts.database), facts.account)};
 }
 
-class MysqlTarget final : public Target {
+class MysqlTarget final : public sql::SqlTarget {
  public:
   MysqlTarget(const Address& address, Cancellation& cancellation)
       : connection_(address, cancellation),
@@ -47,25 +48,37 @@ class MysqlTarget final : public Target {
   StateStore& store() override { return store_; }
   [[nodiscard]] bool concurrent() const override { return true; }
 
-  void begin() override { connection_.execute("START TRANSACTION"); }
+  void begin() override {
+    if (!connection_.in_transaction()) connection_.execute("START TRANSACTION");
+  }
   void commit() override { connection_.execute("COMMIT"); }
   void rollback() noexcept override {
     try {
-      connection_.execute("ROLLBACK");
+      connection_.execute("ROLLBACK; SET foreign_key_checks = 1");
     } catch (...) {
       connection_.cut();
     }
   }
 
-  void write(const Destination& destination, Operation operation, Rows rows) override {
-    sql::write_exactly(connection_, operation, rows, [&] { return writer_.change_rows(destination, operation, rows); });
+  [[nodiscard]] bool is_duplicate(const Error& refusal) const override {
+    return refusal.code() == std::to_string(ER_DUP_ENTRY);
   }
 
   void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
-  bool holds_rows(const Table& table) override { return sql::holds_rows(connection_, table); }
+
+  [[nodiscard]] bool enforced() const override { return true; }
+  void suspend(const std::vector<Reference>& /*references*/) override {
+    connection_.execute("SET foreign_key_checks = 0");
+  }
+  void resume() override { connection_.execute("SET foreign_key_checks = 1"); }
 
  private:
-  Connection connection_;
+  [[nodiscard]] sql::Session& session() const override { return connection_; }
+  std::uint64_t change(const Destination& destination, Operation operation, Rows rows) override {
+    return writer_.change_rows(destination, operation, rows);
+  }
+
+  mutable Connection connection_;
   MysqlSchema schema_;
   Writer writer_;
   sql::Store store_;
@@ -75,6 +88,10 @@ class MysqlTarget final : public Target {
 
 std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation) {
   return std::make_unique<MysqlTarget>(address, cancellation);
+}
+
+std::string type_for(const Type& type) {
+  return type.engine == kMysql || type.engine == kMariadb ? type.native : native_type_for(type);
 }
 
 }  // namespace syncline::mysql

@@ -91,6 +91,8 @@ Type describe_type(const std::string& engine, std::string native, const std::str
   type.collation = base == "json" ? "" : collation;
   const std::string charset = type.collation.substr(0, type.collation.find('_'));
   if (charset != "utf8mb4") type.charset = charset;
+  const bool unicode = charset.starts_with("utf") || charset == "ucs2";
+  type.lossy_text = !labelled && !charset.empty() && !unicode && charset != "latin1";
   return type;
 }
 

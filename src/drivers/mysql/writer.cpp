@@ -1,11 +1,12 @@
 #include "drivers/mysql/writer.h"
 
 #include <fmt/format.h>
-#include <mysqld_error.h>
 
 #include <map>
 
 #include "base/error.h"
+#include "base/strings.h"
+#include "data/decimal.h"
 #include "drivers/mysql/fields.h"
 #include "drivers/mysql/reader.h"
 #include "drivers/mysql/schema.h"
@@ -20,7 +21,28 @@ constexpr size_t kPieceBytes = size_t{64} << 10U;
 // The upload is binary, so that blobs pass unchanged. A column that would take its UTF-8 as bytes of another meaning
 // gets it through a variable.
 bool needs_decoding(const Type& type) {
-  return !type.charset.empty() || type.kind == Kind::Json || type.kind == Kind::Uuid || type.kind == Kind::Other;
+  return (!type.charset.empty() && type.kind != Kind::Bytes) || type.kind == Kind::Json || type.kind == Kind::Uuid ||
+         type.kind == Kind::Other;
+}
+
+// MySQL's JSON parser can miss a long double by its last digit, so it is asked what it would make of each.
+void check_json_numbers(Connection& connection, const std::vector<Column>& columns, Rows rows) {
+  std::vector<std::string_view> risky;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    for (size_t row = 0; columns[i].type.binary_numbers && row < rows.size(); ++row) {
+      if (!rows[row][i].is_text()) continue;
+      std::ranges::copy_if(json_numbers(rows[row][i].bytes()), std::back_inserter(risky), [](std::string_view number) {
+        return number.find_first_of("eE") != std::string_view::npos ||
+               (number.size() > 16 && number.find('.') != std::string_view::npos);
+      });
+    }
+  }
+  if (risky.empty()) return;
+  const std::string parsed =
+      connection.query(fmt::format("SELECT CAST('[{}]' AS JSON)", fmt::join(risky, ","))).at(0)[0];
+  if (!std::ranges::equal(risky, json_numbers(parsed), {}, parse_number<double>, parse_number<double>)) {
+    throw Error(ErrorKind::Refused, "a JSON column would round one of its numbers; a longtext column would not");
+  }
 }
 
 }  // namespace
@@ -89,7 +111,7 @@ bool Writer::make_stage(const std::vector<Column>& columns) {
         fmt::format("DROP TEMPORARY TABLE IF EXISTS {0}; CREATE TEMPORARY TABLE {0} ({1}) ENGINE = InnoDB", sql::kStage,
                     sql::joined(columns, ", ", [&](const Column& column) { return column_sql(connection_, column); })));
   } catch (const Error& error) {
-    if (error.code() != std::to_string(ER_DBACCESS_DENIED_ERROR)) throw;
+    if (error.kind() != ErrorKind::Failed) throw;  // no privilege, or a server that wants a key on every table
     may_stage_ = false;
   }
   return may_stage_;
@@ -101,9 +123,8 @@ std::uint64_t Writer::erase_copies(const Destination& destination, Rows locators
   for (const Value& locator : locators.cells) ++surplus[locator.bytes()];
   const std::string table = connection_.quote_table(destination.table->name);
   const std::string locator = locator_expression(connection_, *destination.table);
-  const std::vector<Column> columns =
-      sql::stage_columns({{.type = {.native = "binary(64) PRIMARY KEY"}, .nullable = false},
-                          {.type = {.kind = Kind::Integer, .native = "bigint"}}});
+  const std::vector<Column> columns = sql::stage_columns(
+      {{.type = {.native = "binary(64) UNIQUE"}}, {.type = {.kind = Kind::Integer, .native = "bigint"}}});
   if (surplus.size() == 1 || !make_stage(columns)) {
     std::uint64_t erased = 0;
     for (const auto& [hash, copies] : surplus) {
@@ -119,15 +140,21 @@ std::uint64_t Writer::erase_copies(const Destination& destination, Rows locators
   std::erase_if(stored, [](const Column& column) { return column.generated; });
   connection_.execute(fmt::format(
       "DROP TEMPORARY TABLE IF EXISTS _syncline_kept; CREATE TEMPORARY TABLE _syncline_kept ENGINE = InnoDB"
-      " SELECT {0} FROM (SELECT {0}, ROW_NUMBER() OVER (PARTITION BY {3}) AS _syncline_copy, {4} FROM {1}) copies"
-      " WHERE _syncline_copy > {4}; DELETE {2} FROM {1}; INSERT INTO {2} ({0}) SELECT {0} FROM _syncline_kept",
+      " SELECT {5} FROM (SELECT {0}, ROW_NUMBER() OVER (PARTITION BY {3}) AS _syncline_copy, {4} FROM {1}) copies"
+      " WHERE _syncline_copy > {4}; DELETE {2} FROM {1}; INSERT INTO {2} ({0}) SELECT {6} FROM _syncline_kept",
       connection_.quote_all(stored),
       fmt::format("{} STRAIGHT_JOIN {} ON {} = CAST({} AS BINARY)", table, sql::kStage, columns[0].name, locator),
-      table, columns[0].name, columns[1].name));
+      table, columns[0].name, columns[1].name,
+      sql::joined(
+          stored, ", ",
+          [&](const Column& c) { return connection_.quote(c.name) + " AS " + sql::stage_column(&c - stored.data()); }),
+      connection_.quote_all(sql::stage_columns(stored))));
   return locators.size();
 }
 
 std::uint64_t Writer::change_rows(const Destination& destination, Operation operation, Rows rows) {
+  if (operation != Operation::Mark && operation != Operation::Erase)
+    check_json_numbers(connection_, destination.columns, rows);
   if (operation == Operation::Insert) {
     return insert(connection_.quote_table(destination.table->name), destination.columns, rows,
                   destination.marks ? connection_.now() : "");

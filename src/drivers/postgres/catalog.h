@@ -12,7 +12,8 @@ namespace syncline::postgres {
 // What the driver knows of a table beyond its Table.
 struct Relation {
   std::string oid;
-  char kind = 'r';  // pg_class.relkind
+  char kind = 'r';        // pg_class.relkind
+  bool reachable = true;  // its schema may be used
   bool readable = true;
   bool rows_hidden = false;  // by row security
   std::uint64_t pages = 0;
@@ -28,5 +29,8 @@ struct Catalog {
 
 // Needs a transaction.
 Catalog read_catalog(Connection& connection);
+
+// See Source::other_objects.
+std::vector<std::string> read_other_objects(Connection& connection);
 
 }  // namespace syncline::postgres

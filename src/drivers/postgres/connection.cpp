@@ -58,6 +58,10 @@ Parameters parameters_of(const Address& address) {
                     {"password", address.password},
                     {"dbname", address.path}};
   all.insert(all.end(), address.parameters.begin(), address.parameters.end());
+  if (address.tunnel_port != 0) {  // the host's name still serves for its certificate
+    all.emplace_back("hostaddr", "127.0.0.1");
+    all.emplace_back("port", std::to_string(address.tunnel_port));
+  }
   all.emplace_back("client_encoding", "UTF8");
   return all;
 }
@@ -72,8 +76,13 @@ Connection::Connection(const Address& address, Cancellation& cancellation)
   PQsetNoticeProcessor(handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
   facts_.version = PQserverVersion(handle_.get());
   if (facts_.version < 120000) throw Error(ErrorKind::Failed, "PostgreSQL 12 or later is needed");
+  // Such a database may hold any bytes. Unchecked, a bad one rejects its row and not the whole read.
+  const char* encoding = PQparameterStatus(handle_.get(), "server_encoding");
+  if (encoding != nullptr && std::string_view(encoding) == "SQL_ASCII")
+    settings_ += "SET LOCAL client_encoding = 'SQL_ASCII';";
   if (facts_.version >= 170000) settings_ += "SET LOCAL transaction_timeout = 0;";
   learn_facts();
+  if (address.tunnel_port != 0) facts_.identity.address = address.canonical();
 }
 
 void Connection::connect(const Address& address) {
@@ -180,6 +189,11 @@ sql::TextRows Connection::query(const std::string& statement) {
     }
   }
   return rows;
+}
+
+std::pair<unsigned, int> Connection::result_type(const std::string& statement) {
+  const Result result = run(statement);
+  return {PQftype(result.get(), 0), PQfmod(result.get(), 0)};
 }
 
 void Connection::begin(const std::string& opening) {

@@ -47,6 +47,9 @@ class Connection final : public sql::Session {
   // Does `work` in the open transaction, or else in one of its own.
   void transact(const std::function<void()>& work);
 
+  // The OID and the modifier of the type of a statement's first column.
+  std::pair<unsigned, int> result_type(const std::string& statement);
+
   // Calls `consume` with each row of COPY TO STDOUT.
   void copy_out(const std::string& statement, const std::function<void(std::string_view)>& consume);
   // Sends what `produce` appends, until it returns false. Gives the number of rows stored.

@@ -27,7 +27,8 @@ std::string select_statement(const Connection& connection, const ReadRequest& re
   std::string list = sql::joined(request.columns, ", ", [&](const Column& c) { return expression(connection, c); });
   if (request.with_locator) list += fmt::format(", {}", kLocator);
   const std::string select =
-      fmt::format("SELECT {} FROM {}", list, from_clause(connection, request.table->name, partitioned));
+      fmt::format("SELECT {} FROM {} WHERE {}", list, from_clause(connection, request.table->name, partitioned),
+                  sql::filter_condition(request.filter));
   const Index* key = request.table->natural_key();
   const std::string order = request.in_key_order && key != nullptr
                                 ? " ORDER BY " + sql::joined(key->columns, ", ",
@@ -36,12 +37,12 @@ std::string select_statement(const Connection& connection, const ReadRequest& re
                                                                       connection.quote(name);
                                                              })
                                 : "";
-  if (request.spans.empty()) return select + (request.part.empty() ? "" : " WHERE " + request.part) + order;
+  if (request.spans.empty()) return select + (request.part.empty() ? "" : " AND " + request.part) + order;
 
   const std::string column = connection.quote(request.span_column);
   const bool nullable = request.table->column(request.span_column)->nullable;
   const auto alone = [&](Span span) {
-    return fmt::format("({} WHERE {}{})", select, sql::span_condition(column, span, nullable), order);
+    return fmt::format("({} AND {}{})", select, sql::span_condition(column, span, nullable), order);
   };
   // One subquery serves all closed spans by the index. A list of ORs could become one slow scan.
   std::vector<std::string> selects;
@@ -58,7 +59,7 @@ std::string select_statement(const Connection& connection, const ReadRequest& re
   if (!firsts.empty()) {
     selects.push_back(fmt::format(
         "SELECT _syncline_rows.* FROM unnest('{{{}}}'::int8[], '{{{}}}'::int8[]) _syncline_spans(_syncline_first, "
-        "_syncline_last), LATERAL ({} WHERE {} BETWEEN _syncline_first AND _syncline_last OFFSET 0) _syncline_rows",
+        "_syncline_last), LATERAL ({} AND {} BETWEEN _syncline_first AND _syncline_last OFFSET 0) _syncline_rows",
         fmt::join(firsts, ","), fmt::join(lasts, ","), select, column));
   }
   return fmt::to_string(fmt::join(selects, " UNION ALL "));

@@ -1,35 +1,39 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 
 #include "connector/schema.h"
 #include "drivers/postgres/connection.h"
+#include "drivers/postgres/design.h"
+#include "drivers/postgres/types.h"
 
 namespace syncline::postgres {
 
 class PostgresSchema final : public Schema {
  public:
-  explicit PostgresSchema(Connection& connection) : connection_(connection) {}
+  explicit PostgresSchema(Connection& connection) : connection_(connection), designer_(connection) {}
 
-  [[nodiscard]] SchemaTraits traits() const override { return {.default_schema = connection_.facts().default_schema}; }
+  [[nodiscard]] SchemaTraits traits() const override {
+    return {
+        .engine = std::string(kEngine), .default_schema = connection_.facts().default_schema, .most_key_bytes = 2600};
+  }
   [[nodiscard]] std::optional<std::string> name_key(NameUse use, std::string_view name) const override;
-  Table design(Table wanted) override;
+  Type named_type(const std::string& text) override { return designer_.named_type(text); }
+  Table design(Table wanted) override { return designer_.design(std::move(wanted)); }
   std::vector<std::string> statements(const Table& table, const SchemaChange& change) override;
   void apply(const std::string& statement) override;
 
  private:
-  bool has(std::string_view what, const std::string& name);
-  bool can_have(const Type& type);
   [[nodiscard]] std::string type_sql(const Type& type) const;
   [[nodiscard]] std::string column_sql(const Column& column) const;
-  [[nodiscard]] std::string unless_present(const std::string& condition, const std::string& statement) const;
-  void add_schema(const std::string& schema, std::vector<std::string>& statements);
-  void add_types(const Type& type, std::vector<std::string>& statements);
+  [[nodiscard]] std::string create_sql(const Table& table, const TableName& name, bool with_keys) const;
+  std::vector<std::string> in_place(const Table& table, const SchemaChange& change);
+  std::vector<std::string> change_column(const Table& table, const Column& before, const Column& column);
+  std::vector<std::string> swap_in(const Table& table, const SchemaChange& change);
 
   Connection& connection_;
-  std::set<std::string> inventory_;  // such as "schema sales" and "collation C"; read when first needed
+  Designer designer_;
 };
 
 }  // namespace syncline::postgres

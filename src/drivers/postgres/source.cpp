@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -6,6 +6,7 @@
 #include "drivers/postgres/catalog.h"
 #include "drivers/postgres/driver.h"
 #include "drivers/postgres/reader.h"
+#include "drivers/sql/clauses.h"
 
 namespace syncline::postgres {
 namespace {
@@ -17,7 +18,8 @@ struct Snapshot {
   std::string exported;
   std::uint64_t oldest_open = 0;  // transactions before this one had ended
   std::uint64_t next = 0;
-  // A restart, a crash or a restore can use transaction numbers again. Each of them changes this.
+  // A restart, a crash or a restore can use transaction numbers again. Each of them changes this, and so does
+  // a database that is made again from a template.
   std::string server_life;
   std::map<TableName, Relation> relations;
 };
@@ -39,30 +41,41 @@ class PostgresSource final : public Source, ChangeProbe {
         " concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) FROM txid_current_snapshot() s")
                                  [0];
     Catalog catalog = read_catalog(connection_);
-    snapshot_ = std::make_shared<Snapshot>(
-        Snapshot{row[0], std::stoull(row[1]), std::stoull(row[2]), row[3], std::move(catalog.relations)});
+    snapshot_ = std::make_shared<Snapshot>(Snapshot{row[0], std::stoull(row[1]), std::stoull(row[2]),
+                                                    row[3] + identity().database, std::move(catalog.relations)});
     connection_.execute("SAVEPOINT reading");
     return std::move(catalog.tables);
   }
 
-  void check_access(const Table& table) override {
+  std::string missing_grants(const Table& table) override {
     const Relation& relation = snapshot_->relations.at(table.name);
     const std::string user = connection_.quote(connection_.facts().user);
-    if (!relation.readable) {
-      const std::string schema = table.name.schema.empty() ? connection_.facts().default_schema : table.name.schema;
-      throw Error(ErrorKind::Failed, "the source's user may not read it",
-                  fmt::format("Leave it out with --exclude, or run in the source: GRANT USAGE ON SCHEMA {0} TO {1}; "
-                              "GRANT SELECT ON {2} TO {1};",
-                              connection_.quote(schema), user, connection_.quote_table(table.name)));
-    }
-    if (relation.rows_hidden) {
-      throw Error(ErrorKind::Failed, "row security may hide some of its rows from the source's user",
-                  fmt::format("Connect as the table's owner, or run in the source: ALTER ROLE {} BYPASSRLS;", user));
-    }
+    const std::string schema = table.name.schema.empty() ? connection_.facts().default_schema : table.name.schema;
+    std::vector<std::string> grants;
+    if (!relation.reachable)
+      grants.push_back(fmt::format("GRANT USAGE ON SCHEMA {} TO {};", connection_.quote(schema), user));
+    if (!relation.readable)
+      grants.push_back(fmt::format("GRANT SELECT ON {} TO {};", connection_.quote_table(table.name), user));
+    if (relation.rows_hidden) grants.push_back(fmt::format("ALTER ROLE {} BYPASSRLS;", user));
+    return fmt::to_string(fmt::join(grants, " "));
   }
 
+  void check_access(const Table& table, const std::string& filter) override {
+    if (const std::string grants = missing_grants(table); !grants.empty()) {
+      throw Error(ErrorKind::Failed,
+                  snapshot_->relations.at(table.name).rows_hidden
+                      ? "row security may hide some of its rows from the source's user"
+                      : "the source's user may not read it",
+                  "Leave it out with --exclude, or run in the source: " + grants);
+    }
+    if (!filter.empty()) sql::check_filter([&] { while_locked(table, filter, [] {}); });
+  }
+
+  std::vector<std::string> other_objects() override { return read_other_objects(connection_); }
+
   void read(const ReadRequest& request, const BatchSink& sink) override {
-    while_locked(*request.table, [&] { read_rows(connection_, request, partitioned(*request.table), sink); });
+    while_locked(*request.table, request.filter,
+                 [&] { read_rows(connection_, request, partitioned(*request.table), sink); });
   }
 
   [[nodiscard]] std::unique_ptr<Source> fork() const override {
@@ -108,7 +121,7 @@ class PostgresSource final : public Source, ChangeProbe {
     if (since > snapshot_->next || snapshot_->next - since > kComparableTransactions) return std::nullopt;
 
     sql::TextRows rows;
-    while_locked(table, [&] {
+    while_locked(table, "", [&] {
       rows = connection_.query(fmt::format(
           "SELECT {}, count(*), bool_or(age(xmin) BETWEEN 0 AND (SELECT age('{}'::xid))) FROM {} {} LIMIT {}",
           column.empty() ? "0" : fmt::format("{}::int8 >> {}", connection_.quote(column), shift),
@@ -131,15 +144,16 @@ class PostgresSource final : public Source, ChangeProbe {
   // A table that was truncated, rewritten or replaced after the snapshot began reads as empty in it. So lock it and
   // all that lies behind it, then check that each is still what the snapshot knows. The locks last only for `work`,
   // which keeps the application's migrations waiting for as short a time as can be.
-  void while_locked(const Table& table, const std::function<void()>& work) {
+  void while_locked(const Table& table, const std::string& filter, const std::function<void()>& work) {
     constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
     try {
       const sql::TextRows check = connection_.query(fmt::format(
-          "SELECT FROM {} LIMIT 0; SELECT {}::regclass <> {}::oid OR EXISTS (SELECT FROM pg_locks l WHERE l.pid = "
+          "SELECT FROM {} WHERE {} LIMIT 0; SELECT {}::regclass <> {}::oid OR EXISTS (SELECT FROM pg_locks l WHERE "
+          "l.pid = "
           "pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384 AND (SELECT c.relkind IN ('r', 'm') "
           "AND "
           "c.relfilenode <> pg_relation_filenode(c.oid) FROM pg_class c WHERE c.oid = l.relation) IS NOT FALSE)",
-          from_clause(connection_, table.name, partitioned(table)),
+          from_clause(connection_, table.name, partitioned(table)), sql::filter_condition(filter),
           connection_.text_literal(connection_.quote_table(table.name)), snapshot_->relations.at(table.name).oid));
       if (check[0][0] == "t") throw Error(ErrorKind::Transient, "the table was truncated or rewritten during the run");
       work();

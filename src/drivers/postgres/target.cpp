@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "drivers/postgres/catalog.h"
 #include "drivers/postgres/driver.h"
@@ -7,7 +9,7 @@
 #include "drivers/postgres/schema.h"
 #include "drivers/postgres/types.h"
 #include "drivers/postgres/writer.h"
-#include "drivers/sql/savepoint.h"
+#include "drivers/sql/sql_target.h"
 #include "drivers/sql/store.h"
 
 namespace syncline::postgres {
@@ -26,7 +28,7 @@ sql::StoreDialect store_dialect(const Connection& connection) {
                                      connection.quote(facts.user))};
 }
 
-class PostgresTarget final : public Target {
+class PostgresTarget final : public sql::SqlTarget {
  public:
   PostgresTarget(const Address& address, Cancellation& cancellation)
       : connection_(address, cancellation),
@@ -45,6 +47,8 @@ class PostgresTarget final : public Target {
   }
 
   void begin() override {
+    if (connection_.in_transaction()) return;
+    restorations_.clear();
     // Deferred constraints must fail at the write, where the row at fault can be found. The last settings make the
     // server notice a run that died, and free its locks for the next.
     connection_.begin("BEGIN ISOLATION LEVEL READ COMMITTED");
@@ -58,21 +62,45 @@ class PostgresTarget final : public Target {
   void commit() override { connection_.execute("SELECT; COMMIT"); }
   void rollback() noexcept override { connection_.abandon(); }
 
-  void write(const Destination& destination, Operation operation, Rows rows) override {
-    sql::write_exactly(connection_, operation, rows,
-                       [&] { return change_rows(connection_, destination, operation, rows); });
-  }
+  [[nodiscard]] bool is_duplicate(const Error& refusal) const override { return refusal.code() == "23505"; }
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
     connection_.transact([&] { read_rows(connection_, request, true, sink); });
   }
 
-  bool holds_rows(const Table& table) override { return sql::holds_rows(connection_, table); }
+  [[nodiscard]] bool enforced() const override { return true; }
+
+  // Deferring a key does not defer its cascades, and switching its triggers off needs a superuser. So it is dropped,
+  // which no other session sees.
+  void suspend(const std::vector<Reference>& references) override {
+    for (const Reference& reference : references) {
+      const std::string table = connection_.quote_table(reference.child);
+      const std::string name = connection_.quote(reference.key.name);
+      const std::string definition =
+          connection_
+              .query(fmt::format(
+                  "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = {}::regclass AND conname = {}",
+                  connection_.text_literal(table), connection_.text_literal(reference.key.name)))
+              .at(0)[0];
+      connection_.execute(fmt::format("ALTER TABLE {} DROP CONSTRAINT {}", table, name));
+      restorations_.push_back(fmt::format("ALTER TABLE {} ADD CONSTRAINT {} {}", table, name, definition));
+    }
+  }
+
+  void resume() override {
+    for (const std::string& statement : std::exchange(restorations_, {})) connection_.execute(statement);
+  }
 
  private:
-  Connection connection_;
+  [[nodiscard]] sql::Session& session() const override { return connection_; }
+  std::uint64_t change(const Destination& destination, Operation operation, Rows rows) override {
+    return change_rows(connection_, destination, operation, rows);
+  }
+
+  mutable Connection connection_;
   PostgresSchema schema_;
   sql::Store store_;
+  std::vector<std::string> restorations_;
 };
 
 }  // namespace
@@ -80,5 +108,7 @@ class PostgresTarget final : public Target {
 std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation) {
   return std::make_unique<PostgresTarget>(address, cancellation);
 }
+
+std::string type_for(const Type& type) { return type.engine == kEngine ? type.native : native_type_for(type, false); }
 
 }  // namespace syncline::postgres

@@ -81,6 +81,7 @@ Type UserTypes::describe_enum(const std::string& oid, TypeDefinition definition,
   }
   const auto literal = [this](const std::string& label) { return connection_.text_literal(label); };
   definition.statement = fmt::format("CREATE TYPE {} AS ENUM ({})", name, sql::joined(type.labels, ", ", literal));
+  definition.labels = type.labels;
   type.definitions = {std::move(definition)};
   return type;
 }

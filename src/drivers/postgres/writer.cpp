@@ -76,7 +76,7 @@ std::uint64_t insert(Connection& connection, const Destination& destination, Row
   std::vector<Column> columns = destination.columns;
   // The column that we add has a default, which costs the server less than a value in each row.
   const Column* synced_at = destination.marks ? destination.table->column(kSyncedAt) : nullptr;
-  if (synced_at != nullptr && !synced_at->has_default) columns.push_back(*synced_at);
+  if (synced_at != nullptr && !synced_at->has_default()) columns.push_back(*synced_at);
   return copy_rows(connection, "", connection.quote_table(destination.table->name), columns, rows,
                    Value::of_integer(temporal::now()));
 }

@@ -61,8 +61,19 @@ bool worth_staging(Rows rows) {
 std::string stage_column(size_t cell) { return fmt::format("_syncline_c{}", cell); }
 
 std::vector<Column> stage_columns(std::vector<Column> columns) {
-  for (size_t i = 0; i < columns.size(); ++i) columns[i].name = stage_column(i);
+  for (size_t i = 0; i < columns.size(); ++i) columns[i] = {.name = stage_column(i), .type = columns[i].type};
   return columns;
+}
+
+void check_filter(const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    const bool passing = error.kind() != ErrorKind::Failed && error.kind() != ErrorKind::Refused;
+    if (passing && !error.code().starts_with("42")) throw;
+    throw Error(ErrorKind::Usage, fmt::format("the source does not accept its --where: {}", error.what()),
+                "Write the condition in the source's SQL, with the source's column names.");
+  }
 }
 
 std::string span_condition(const std::string& column, Span span, bool nullable) {

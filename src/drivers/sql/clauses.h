@@ -45,6 +45,14 @@ constexpr std::string_view kStage = "_syncline_stage";
 std::string stage_column(size_t cell);
 std::vector<Column> stage_columns(std::vector<Column> columns);
 
+// A ReadRequest::filter as a condition that can stand beside others. It may end with a comment.
+inline std::string filter_condition(const std::string& filter) {
+  return filter.empty() ? "1 = 1" : "(" + filter + "\n)";
+}
+
+// Runs `check`, a statement with a user's filter in it, and blames the filter for what the engine finds wrong.
+void check_filter(const std::function<void()>& check);
+
 // True for the rows in the span, given the quoted column.
 std::string span_condition(const std::string& column, Span span, bool nullable);
 

@@ -2,18 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <random>
+
 #include "base/crash_point.h"
 #include "base/error.h"
 #include "data/conversion.h"
+#include "drivers/sql/clauses.h"
 
 namespace syncline::sql {
 
 Store::Store(Session& session, Target& target, StoreDialect dialect)
-    : session_(session), target_(target), dialect_(std::move(dialect)), rejects_{.name = {"", "_syncline_rejects"}} {
+    : session_(session),
+      target_(target),
+      dialect_(std::move(dialect)),
+      rejects_{.name = {"", "_syncline_rejects"}},
+      last_reject_id_(std::int64_t{std::random_device()()} << 30U) {
   for (const char* name : {"table_id", "table_name", "row_key", "row_values", "cause"}) {
     rejects_.columns.push_back({.name = name, .type = {.kind = Kind::Text, .base = "text"}});
   }
   rejects_.columns.push_back({.name = "rejected_at", .type = dialect_.time});
+  rejects_.columns.push_back({.name = "reject_id", .type = Type::of(Kind::Integer)});
 }
 
 std::string Store::own(std::string_view name) const {
@@ -44,8 +52,12 @@ void Store::install(int format) {
                                   dialect_.bytes_type));
     crash_point("installing");
     create("rejects", fmt::format("table_id varchar(32) NOT NULL, table_name {0} NOT NULL, row_key {0} NOT NULL, "
-                                  "row_values {0} NOT NULL, cause {0} NOT NULL, rejected_at {1} NOT NULL",
+                                  "row_values {0} NOT NULL, cause {0} NOT NULL, rejected_at {1} NOT NULL, "
+                                  "reject_id bigint NOT NULL, PRIMARY KEY (table_id, reject_id)",
                                   dialect_.text_type, dialect_.time_type));
+    create("runs", fmt::format("table_id varchar(32) NOT NULL, started bigint NOT NULL, outcome {} NOT NULL, "
+                               "PRIMARY KEY (table_id, started)",
+                               dialect_.text_type));
     // The version comes last: where DDL commits at once, it says that the rest is there.
     create("format", "version integer NOT NULL PRIMARY KEY");
     session_.execute(fmt::format("INSERT INTO {} VALUES ({})", own("format"), format));
@@ -57,6 +69,18 @@ void Store::install(int format) {
     if (this->format() != 0) return;  // another run was quicker
     throw Error(ErrorKind::Failed, fmt::format("cannot create tables in the target: {}", error.what()),
                 error.hint().empty() ? dialect_.create_hint : error.hint(), error.code());
+  }
+}
+
+void Store::uninstall() {
+  for (const char* name : {"format", "tables", "streams", "rejects", "runs"})
+    session_.execute("DROP TABLE " + own(name));
+  format_ = 0;
+}
+
+void Store::remove_table(const std::string& table_id) {
+  for (const char* name : {"tables", "streams", "rejects", "runs"}) {
+    session_.execute(fmt::format("DELETE FROM {} WHERE table_id = {}", own(name), session_.text_literal(table_id)));
   }
 }
 
@@ -124,6 +148,7 @@ void Store::add_rejects(const std::string& table_id, std::span<const Reject> rej
     }
     row[cell] = Value::of_integer(reject.time);
     to_time.apply(row[cell], batch.arena());
+    row[cell + 1] = Value::of_integer(++last_reject_id_);
   }
   target_.write({.table = &rejects_, .columns = rejects_.columns}, Operation::Insert, batch.rows());
 }
@@ -143,6 +168,35 @@ void Store::list_rejects(const std::function<void(const Reject&)>& visit) {
       visit({text(1), text(2), text(3), text(4), row[5].integer()});
     }
   });
+}
+
+std::map<std::string, std::uint64_t> Store::count_rejects() {
+  std::map<std::string, std::uint64_t> counts;
+  for (const TextRow& row : session_.query("SELECT table_id, count(*) FROM " + own("rejects") + " GROUP BY table_id")) {
+    counts[row[0]] = std::stoull(row[1]);
+  }
+  return counts;
+}
+
+void Store::add_runs(std::span<const StoredRun> runs, size_t kept) {
+  const auto tuple = [this](const StoredRun& run) {
+    return fmt::format("({}, {}, {})", session_.text_literal(run.table_id), run.started,
+                       session_.text_literal(run.outcome));
+  };
+  session_.execute(fmt::format(
+      "INSERT INTO {0} VALUES {1}; DELETE FROM {0} WHERE (table_id, started) IN (SELECT table_id, started FROM (SELECT "
+      "table_id, started, ROW_NUMBER() OVER (PARTITION BY table_id ORDER BY started DESC) AS n FROM {0}) ranked WHERE "
+      "n > {2})",
+      own("runs"), joined(runs, ", ", tuple), kept));
+}
+
+std::vector<StoredRun> Store::runs() {
+  std::vector<StoredRun> runs;
+  for (TextRow& row :
+       session_.query("SELECT table_id, started, outcome FROM " + own("runs") + " ORDER BY started DESC")) {
+    runs.push_back({std::move(row[0]), std::stoll(row[1]), std::move(row[2])});
+  }
+  return runs;
 }
 
 }  // namespace syncline::sql

@@ -26,8 +26,10 @@ class Store final : public StateStore {
 
   int format() override;
   void install(int format) override;
+  void uninstall() override;
   std::vector<StoredTable> tables() override;
   void put_table(const std::string& table_id, const std::string& definition) override;
+  void remove_table(const std::string& table_id) override;
   std::vector<StoredStream> streams(const std::string& table_id) override;
   bool add_stream(const std::string& table_id, int part, std::int64_t epoch) override;
   bool advance_stream(const std::string& table_id, int part, std::int64_t epoch) override;
@@ -36,6 +38,9 @@ class Store final : public StateStore {
   void add_rejects(const std::string& table_id, std::span<const Reject> rejects) override;
   void clear_rejects(const std::string& table_id) override;
   void list_rejects(const std::function<void(const Reject&)>& visit) override;
+  std::map<std::string, std::uint64_t> count_rejects() override;
+  void add_runs(std::span<const StoredRun> runs, size_t kept) override;
+  std::vector<StoredRun> runs() override;
 
  private:
   [[nodiscard]] std::string own(std::string_view name) const;
@@ -46,6 +51,7 @@ class Store final : public StateStore {
   StoreDialect dialect_;
   Table rejects_;
   int format_ = 0;
+  std::int64_t last_reject_id_;  // starts at random, since several connections add rejects
 };
 
 }  // namespace syncline::sql

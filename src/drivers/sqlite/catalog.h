@@ -24,6 +24,9 @@ struct Catalog {
 
 Catalog read_catalog(Connection& connection);
 
+// See Source::other_objects.
+std::vector<std::string> read_other_objects(Connection& connection);
+
 // The first of rowid's three names that is not a column's.
 std::string rowid_name(const Table& table);
 

@@ -47,12 +47,13 @@ class Gatherer {
 };
 
 std::vector<std::string> span_conditions(const Connection& connection, const ReadRequest& request) {
-  if (request.spans.empty()) return {"1"};
+  const std::string filter = sql::filter_condition(request.filter);
+  if (request.spans.empty()) return {filter};
   const bool nullable = request.table->column(request.span_column)->nullable;
   std::vector<std::string> conditions;
   conditions.reserve(request.spans.size());
   for (const Span span : request.spans) {
-    conditions.push_back(sql::span_condition(connection.quote(request.span_column), span, nullable));
+    conditions.push_back(sql::span_condition(connection.quote(request.span_column), span, nullable) + " AND " + filter);
   }
   return conditions;
 }

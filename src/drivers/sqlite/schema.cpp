@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 #include "drivers/sql/clauses.h"
-#include "drivers/sqlite/types.h"
+#include "drivers/sql/definitions.h"
 
 namespace syncline::sqlite {
 namespace {
@@ -21,6 +21,16 @@ bool is_plain(std::string_view declared) {
            numbers.find_first_not_of("0123456789, ", 1) == numbers.size() - 1 && numbers.ends_with(')')));
 }
 
+// The shadow turns away what the table's unique indexes would, under names of its own.
+std::vector<Index> stand_ins(const Table& table, const TableName& shadow) {
+  std::vector<Index> indexes;
+  for (const Index& index : table.indexes) {
+    if (index.unique && !index.primary)
+      indexes.push_back({fmt::format("{}_{}", shadow.name, indexes.size()), index.columns, true});
+  }
+  return indexes;
+}
+
 }  // namespace
 
 std::optional<std::string> SqliteSchema::name_key(NameUse use, std::string_view name) const {
@@ -31,44 +41,96 @@ std::optional<std::string> SqliteSchema::name_key(NameUse use, std::string_view 
 }
 
 Table SqliteSchema::design(Table wanted) {
+  const Index* key = wanted.natural_key();
   for (Column& column : wanted.columns) {
-    if (column.type.engine == kEngine) continue;
-    column.type = describe_type(native_type_for(column.type));
-    column.type.loose = column.type.kind != Kind::Integer;
+    const Column from = column;
+    if (column.type.engine != kEngine) {
+      column.type = describe_type(native_type_for(column.type));
+      column.type.loose = column.type.kind != Kind::Integer;
+    }
+    column.fallback = sql::carry_default(connection_, from, column.type,
+                                         column.type.kind == Kind::Date ? "CURRENT_DATE" : "CURRENT_TIMESTAMP");
+    if (column.counts() && (key == nullptr || key->columns != std::vector{column.name})) column.fallback = {};
+    column.self_updating = false;
   }
   return wanted;
 }
 
 std::string SqliteSchema::column_sql(const Column& column) const {
   const Type& type = column.type;
-  return fmt::format("{}{}{}{}{}", connection_.quote(column.name), type.native.empty() ? "" : " ",
-                     is_plain(type.native) ? type.native : connection_.quote(type.native),
-                     type.collation.empty() ? "" : " COLLATE " + type.collation, column.nullable ? "" : " NOT NULL");
+  std::string sql = connection_.quote(column.name);
+  if (!type.native.empty()) sql += " " + (is_plain(type.native) ? type.native : connection_.quote(type.native));
+  if (!type.collation.empty()) sql += " COLLATE " + type.collation;
+  if (!column.nullable) sql += " NOT NULL";
+  const std::string& value = column.fallback.native;
+  // Without parentheses, a default in double quotes is a string.
+  return value.empty()
+             ? sql
+             : fmt::format(fmt::runtime(value.starts_with('"') ? "{} DEFAULT {}" : "{} DEFAULT ({})"), sql, value);
+}
+
+std::string SqliteSchema::create_sql(const Table& table, const TableName& name) const {
+  std::string parts = sql::joined(table.columns, ", ", [&](const Column& column) { return column_sql(column); });
+  bool more_than_rowid = false;
+  if (const Index* key = table.natural_key()) {
+    // A lone INTEGER key becomes the rowid, which takes only integers.
+    const Column& first = *table.column(key->columns[0]);
+    const bool lone = key->columns.size() == 1 && first.type.base == "integer";
+    more_than_rowid = lone && first.type.loose;
+    parts += fmt::format(", PRIMARY KEY ({}{})", connection_.quote_all(key->columns),
+                         lone && first.next_count > 0 ? " AUTOINCREMENT" : "");
+  }
+  for (const ForeignKey& key : table.foreign_keys) parts += ", " + sql::foreign_key_sql(connection_, key);
+  return fmt::format("CREATE TABLE {} ({}){}", connection_.quote_table(name), parts,
+                     more_than_rowid ? " WITHOUT ROWID" : "");
+}
+
+// The procedure of https://www.sqlite.org/lang_altertable.html. The legacy rename leaves alone the views and keys that
+// name the table.
+std::vector<std::string> SqliteSchema::swap_in(const Table& table, const TableName& shadow) {
+  const std::string name = connection_.quote_table(table.name);
+  std::vector<std::string> statements = {
+      "DROP TABLE " + name,
+      fmt::format("PRAGMA legacy_alter_table = ON; ALTER TABLE {} RENAME TO {}; PRAGMA legacy_alter_table = OFF",
+                  connection_.quote_table(shadow), name)};
+  for (const Index& index : stand_ins(table, shadow))
+    statements.push_back("DROP INDEX " + connection_.quote(index.name));
+  for (sql::TextRow& row :
+       connection_.query("SELECT sql FROM sqlite_schema WHERE type IN ('index', 'trigger') AND sql IS NOT NULL"
+                         " AND tbl_name = " +
+                         connection_.text_literal(table.name.name) + " COLLATE NOCASE")) {
+    statements.push_back(std::move(row[0]));
+  }
+  return statements;
 }
 
 std::vector<std::string> SqliteSchema::statements(const Table& table, const SchemaChange& change) {
-  const std::string name = connection_.quote_table(table.name);
+  using Action = SchemaChange::Action;
   switch (change.action) {
-    case SchemaChange::Action::CreateTable: {
-      std::string parts = sql::joined(table.columns, ", ", [&](const Column& column) { return column_sql(column); });
-      const Index* key = table.natural_key();
-      if (key == nullptr) return {fmt::format("CREATE TABLE {} ({})", name, parts)};
-      // A lone INTEGER key becomes the rowid, which takes only integers.
-      const Type& first = table.column(key->columns[0])->type;
-      const bool more_than_rowid = key->columns.size() == 1 && first.base == "integer" && first.loose;
-      return {fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({})){}", name, parts, connection_.quote_all(key->columns),
-                          more_than_rowid ? " WITHOUT ROWID" : "")};
+    case Action::PrepareTypes: return {};
+    case Action::CreateTable: return {create_sql(table, table.name)};
+    case Action::CreateShadow: {
+      std::vector<std::string> statements = {create_sql(table, change.shadow)};
+      for (const Index& index : stand_ins(table, change.shadow)) {
+        statements.push_back(
+            sql::common_statement(connection_, {.name = change.shadow}, {.action = Action::AddIndex, .index = index}));
+      }
+      return statements;
     }
-    case SchemaChange::Action::AddColumn:
-      return {fmt::format("ALTER TABLE {} ADD COLUMN {}", name, column_sql(change.column))};
-    case SchemaChange::Action::WidenColumn: return {};  // no column has a limit
-    case SchemaChange::Action::AddIndex: {
-      const Index& index = change.index;
-      return {fmt::format("CREATE {}INDEX {} ON {} ({})", index.primary ? "UNIQUE " : "", connection_.quote(index.name),
-                          name, connection_.quote_all(index.columns))};
-    }
+    case Action::SwapShadow: return swap_in(table, change.shadow);
+    case Action::AddColumn:
+      return {
+          fmt::format("ALTER TABLE {} ADD COLUMN {}", connection_.quote_table(table.name), column_sql(change.column))};
+    case Action::AdvanceCounter:
+      if (change.column.next_count <= change.before.next_count ||
+          connection_.query("PRAGMA table_info(sqlite_sequence)").empty())
+        return {};
+      return {
+          fmt::format("INSERT INTO sqlite_sequence SELECT {0}, 0 WHERE {0} NOT IN (SELECT name FROM sqlite_sequence);"
+                      "UPDATE sqlite_sequence SET seq = max(seq, {1}) WHERE name = {0}",
+                      connection_.text_literal(table.name.name), change.column.next_count - 1)};
+    default: return {sql::common_statement(connection_, table, change)};
   }
-  return {};
 }
 
 }  // namespace syncline::sqlite

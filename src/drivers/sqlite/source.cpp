@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "drivers/sql/clauses.h"
 #include "drivers/sqlite/catalog.h"
 #include "drivers/sqlite/driver.h"
 #include "drivers/sqlite/reader.h"
@@ -21,10 +22,17 @@ class SqliteSource final : public Source {
     return std::move(catalog.tables);
   }
 
-  void check_access(const Table& table) override {
+  void check_access(const Table& table, const std::string& filter) override {
     const std::string& problem = relations_.at(table.name.name).problem;
     if (!problem.empty()) throw Error(ErrorKind::Failed, problem, "Leave it out with --exclude.");
+    if (filter.empty()) return;
+    sql::check_filter([&] {
+      connection_.query("SELECT 1 FROM " + connection_.quote_table(table.name) + " WHERE " +
+                        sql::filter_condition(filter) + " LIMIT 0");
+    });
   }
+
+  std::vector<std::string> other_objects() override { return read_other_objects(connection_); }
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
     const Relation& relation = relations_.at(request.table->name.name);

@@ -1,6 +1,6 @@
 #include <sqlite3.h>
 
-#include "drivers/sql/savepoint.h"
+#include "drivers/sql/sql_target.h"
 #include "drivers/sql/store.h"
 #include "drivers/sqlite/catalog.h"
 #include "drivers/sqlite/driver.h"
@@ -20,7 +20,7 @@ sql::StoreDialect store_dialect() {
           .format_table_query = "SELECT 1 FROM sqlite_schema WHERE name = '_syncline_format'"};
 }
 
-class SqliteTarget final : public Target {
+class SqliteTarget final : public sql::SqlTarget {
  public:
   SqliteTarget(const Address& address, Cancellation& cancellation)
       : connection_(address.path, Connection::Access::Write, cancellation),
@@ -40,24 +40,34 @@ class SqliteTarget final : public Target {
   [[nodiscard]] bool concurrent() const override { return false; }
 
   void begin() override {
+    if (connection_.in_transaction()) return;
     created_ = connection_.create_file() || created_;
-    connection_.execute("BEGIN IMMEDIATE");
+    // A value that is masked later must not stay in a free page.
+    connection_.execute("PRAGMA foreign_keys = OFF; PRAGMA secure_delete = ON; BEGIN IMMEDIATE");
   }
   void commit() override { connection_.execute("COMMIT"); }
   void rollback() noexcept override {
     if (connection_.in_transaction()) sqlite3_exec(connection_.handle(), "ROLLBACK", nullptr, nullptr, nullptr);
   }
 
-  void write(const Destination& destination, Operation operation, Rows rows) override {
-    sql::write_exactly(connection_, operation, rows,
-                       [&] { return change_rows(connection_, destination, operation, rows); });
+  [[nodiscard]] bool is_duplicate(const Error& refusal) const override {
+    return refusal.code() == std::to_string(SQLITE_CONSTRAINT_UNIQUE);
   }
 
   void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
-  bool holds_rows(const Table& table) override { return sql::holds_rows(connection_, table); }
+
+  // The setting cannot change inside a transaction, so it stays off.
+  [[nodiscard]] bool enforced() const override { return false; }
+  void suspend(const std::vector<Reference>& /*references*/) override {}
+  void resume() override {}
 
  private:
-  Connection connection_;
+  [[nodiscard]] sql::Session& session() const override { return connection_; }
+  std::uint64_t change(const Destination& destination, Operation operation, Rows rows) override {
+    return change_rows(connection_, destination, operation, rows);
+  }
+
+  mutable Connection connection_;
   SqliteSchema schema_;
   sql::Store store_;
   bool created_ = false;
@@ -68,5 +78,7 @@ class SqliteTarget final : public Target {
 std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation) {
   return std::make_unique<SqliteTarget>(address, cancellation);
 }
+
+std::string type_for(const Type& type) { return type.engine == kEngine ? type.native : native_type_for(type); }
 
 }  // namespace syncline::sqlite

@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "cli/job_arguments.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "cli/running.h"
+#include "net/tunnel.h"
+#include "sync/selection.h"
+
+namespace syncline::cli {
+namespace {
+
+Json table_json(const Table& table, Source& source, const Registry& drivers) {
+  const Index* key = table.natural_key();
+  const std::string grants = source.missing_grants(table);
+  Json columns = Json::array();
+  for (const Column& column : table.columns) {
+    Json maps_to = Json::object();
+    for (const auto& [scheme, driver] : drivers.all()) maps_to[scheme] = driver.type_for(column.type);
+    columns.push_back(
+        {{"name", column.name}, {"type", column.type.native}, {"nullable", column.nullable}, {"maps_to", maps_to}});
+  }
+  return {{"name", table.name.display()},
+          {"estimated_rows", table.estimated_rows},
+          {"estimated_bytes", table.estimated_bytes > 0 ? Json(table.estimated_bytes) : Json()},
+          {"key", key == nullptr ? std::vector<std::string>() : key->columns},
+          {"capture_modes", grants.empty() ? Json::array({"scan"}) : Json::array()},
+          {"missing_grants", grants},
+          {"columns", columns}};
+}
+
+void print_table(const Json& table, const Registry& drivers) {
+  const std::vector<std::string> key = table["key"];
+  const Json& bytes = table["estimated_bytes"];
+  fmt::print("{}: about {}{}; {}; capture: {}\n", printable(table["name"].get<std::string>()),
+             plural(table["estimated_rows"], "row"),
+             bytes.is_null() ? "" : fmt::format(", {:.1f} MB", bytes.get<double>() / (1U << 20U)),
+             key.empty() ? "no key" : printable(fmt::format("key ({})", fmt::join(key, ", "))),
+             table["capture_modes"].empty() ? "none" : "scan");
+  std::vector<std::vector<std::string>> rows = {{"", "column", "type"}};
+  for (const auto& entry : drivers.all()) rows[0].push_back("in " + entry.first);
+  for (const Json& column : table["columns"]) {
+    rows.push_back({"", column["name"], column["type"]});
+    for (const auto& entry : drivers.all()) rows.back().push_back(column["maps_to"][entry.first]);
+  }
+  print_columns(rows, rows[0].size());
+  fmt::print("\n");
+}
+
+int run(const Job& job, const Invocation& invocation) {
+  const Tunnel way(job.source, invocation.cancellation);
+  const auto source = invocation.drivers.open_source(way.address(), invocation.cancellation);
+  const Selection selection(job.options, source->identity().default_schema, {}, false);
+  Json tables = Json::array();
+  std::vector<std::string> grants;
+  for (const Table& table : selection.choose(source->snapshot())) {
+    tables.push_back(table_json(table, *source, invocation.drivers));
+    if (const std::string missing = tables.back()["missing_grants"]; !missing.empty()) grants.push_back(missing);
+  }
+  if (invocation.json) {
+    print_json({{"tables", tables}, {"missing_grants", grants}});
+    return kExitDone;
+  }
+  for (const Json& table : tables) print_table(table, invocation.drivers);
+  fmt::print("{}. {}\n", plural(tables.size(), "table"),
+             grants.empty() ? "No privilege is missing." : "To read them all, run in the source:");
+  for (const std::string& grant : grants) fmt::print("  {}\n", printable(grant));
+  return kExitDone;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  Command command{.name = "inspect",
+                  .summary = "Show SOURCE's tables, keys and types, and the privileges that are missing."};
+  const auto arguments = JobArguments::declare(command, "SOURCE | JOB", [](const OptionSpec& spec) {
+    return chooses_or_connects(spec) && spec.name != "target-ssh";
+  });
+  command.run = [arguments](const Invocation& invocation) { return run(arguments->single(&Job::source), invocation); };
+  return command;
+}
+
+}  // namespace syncline::cli

@@ -1,0 +1,97 @@
+#include "cli/job_arguments.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "config/job_file.h"
+
+namespace syncline::cli {
+
+constexpr auto kUsualFile = "syncline.yaml";
+
+std::shared_ptr<JobArguments> JobArguments::declare(Command& command, const std::string& positional,
+                                                    const std::function<bool(const OptionSpec&)>& takes) {
+  auto self = std::make_shared<JobArguments>();
+  self->command_ = command.name;
+  command.parameters.push_back(
+      {"ARGUMENTS", positional,
+       "An address is postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, a SQLite file, or "
+       "the name of a connection.",
+       true, [self](std::string_view word) { self->words_.emplace_back(word); }});
+  command.parameters.push_back({"--config,-c", "FILE", "Take jobs and connections from this file.", false,
+                                [self](std::string_view path) { self->file_ = path; }});
+  for (const OptionSpec& spec : sync_options()) {
+    if (!takes(spec)) continue;
+    const bool repeatable = spec.shape == OptionSpec::Shape::Repeated || spec.shape == OptionSpec::Shape::PerColumn;
+    command.parameters.push_back(
+        {"--" + std::string(spec.name), std::string(spec.value_name), std::string(spec.help), repeatable,
+         [self, &spec](std::string_view value) { self->options_.emplace_back(&spec, value); }});
+  }
+  return self;
+}
+
+Address JobArguments::resolve(const std::string& word) const {
+  if (!file_.empty()) {
+    if (auto address = JobFile(file_).connection(word)) return *address;
+  }
+  try {
+    return Address::parse(word);
+  } catch (const Error&) {
+    if (!file_.empty() || word.find("://") != std::string::npos || !std::filesystem::exists(kUsualFile)) throw;
+    if (auto address = JobFile(kUsualFile).connection(word)) return *address;
+    throw;
+  }
+}
+
+Job JobArguments::finished(Job job) const {
+  if (std::ranges::any_of(options_, [](const auto& option) { return option.first->name == "table"; }))
+    job.options.tables.clear();
+  for (const auto& [spec, value] : options_) {
+    spec->set(job.options, value);
+    if (spec->set_for_table != nullptr && !job.options.by_table.empty())
+      spec->set(job.options.by_table.emplace_back("*", Settings()).second, value);
+  }
+  if (!job.options.source_ssh.empty()) job.source.ssh = job.options.source_ssh;
+  if (!job.options.target_ssh.empty()) job.target.ssh = job.options.target_ssh;
+  return job;
+}
+
+std::vector<Job> JobArguments::jobs() const {
+  if (!file_.empty()) {
+    const JobFile file(file_);
+    if (words_.size() != 2 || file.has_job(words_[0])) {
+      std::vector<Job> jobs = file.jobs(words_);
+      for (Job& job : jobs) job = finished(std::move(job));
+      return jobs;
+    }
+  }
+  // An argument too many may be a password, or the rest of one that the shell split, so none is shown.
+  if (words_.size() != 2) {
+    throw Error(
+        ErrorKind::Usage,
+        words_.size() > 2 ? "there are more arguments than the command takes" : "a SOURCE and a TARGET are required",
+        fmt::format("Write syncline {0} SOURCE TARGET, or syncline {0} -c FILE. Put patterns and addresses in quotes.",
+                    command_));
+  }
+  return {finished({.source = resolve(words_[0]), .target = resolve(words_[1])})};
+}
+
+Job JobArguments::single(Address Job::* side) const {
+  if (!file_.empty() && words_.size() <= 1) {
+    const JobFile file(file_);
+    if (words_.empty() || (file.has_job(words_[0]) && !file.connection(words_[0]))) {
+      const std::vector<Job> jobs = file.jobs(words_);
+      if (jobs.size() == 1) return finished(jobs[0]);
+    }
+  }
+  if (words_.size() != 1)
+    throw Error(ErrorKind::Usage, "one address, connection or job is required",
+                fmt::format("See syncline {} --help.", command_));
+  Job job;
+  job.*side = resolve(words_[0]);
+  return finished(std::move(job));
+}
+
+}  // namespace syncline::cli

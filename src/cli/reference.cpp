@@ -1,0 +1,92 @@
+// The reference page and the job file's JSON Schema, both made from the options' declarations.
+#include "base/strings.h"
+#include "cli/command.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "config/options.h"
+
+namespace syncline::cli {
+namespace {
+
+using Shape = OptionSpec::Shape;
+
+Json definition(const char* name) { return {{"$ref", std::string("#/definitions/") + name}}; }
+
+Json map_of(const Json& values) { return {{"type", "object"}, {"additionalProperties", values}}; }
+
+Json closed_object(const Json& properties) {
+  return {{"type", "object"},
+          {"properties", properties},
+          {"patternProperties", {{"^(x-|<<$)", Json::object()}}},
+          {"additionalProperties", false}};
+}
+
+Json option_schema(const OptionSpec& spec) {
+  const Json value = definition("value");
+  Json schema = {{"description", spec.help}};
+  if (spec.shape == Shape::Switch) {
+    schema["type"] = {"boolean", "string"};
+  } else if (spec.shape == Shape::PerColumn) {
+    schema.update(map_of({{"type", {"string", "number", "boolean", "null"}}}));
+  } else if (spec.shape != Shape::One) {
+    schema["anyOf"] = {value, {{"type", "array"}, {"items", value}}};
+  } else if (lowercase(spec.value_name) == spec.value_name) {
+    schema["anyOf"] = {{{"enum", split(spec.value_name, '|')}}, {{"type", "string"}, {"pattern", "\\$\\{"}}};
+  } else {
+    schema["allOf"] = Json::array({value});
+  }
+  return schema;
+}
+
+Json job_file_schema() {
+  Json of_table = Json::object();
+  Json of_run = Json::object();
+  for (const OptionSpec& spec : sync_options()) {
+    of_run[std::string(spec.name)] = option_schema(spec);
+    if (spec.set_for_table != nullptr) of_table[std::string(spec.name)] = option_schema(spec);
+  }
+  Json of_job = of_run;
+  of_job.update({{"source", definition("connection")},
+                 {"target", definition("connection")},
+                 {"overrides", map_of(closed_object(of_table))}});
+  Json job = closed_object(of_job);
+  job["anyOf"] = {{{"required", {"source", "target"}}}, {{"required", {"<<"}}}};
+  Json connection = closed_object(
+      {{"address", {{"type", "string"}}}, {"password", definition("value")}, {"ssh", {{"type", "string"}}}});
+  connection["required"] = {"address"};
+  Json schema = {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "syncline.yaml"}};
+  schema.update(closed_object(
+      {{"connections", map_of(definition("connection"))}, {"defaults", closed_object(of_run)}, {"jobs", map_of(job)}}));
+  schema["definitions"] = {{"value", {{"type", {"string", "number", "boolean"}}}},
+                           {"connection", {{"anyOf", {{{"type", "string"}}, connection}}}}};
+  return schema;
+}
+
+void print_page() {
+  fmt::print(
+      "# Options\n\nThis page is the output of `syncline reference`. Each option is a flag of `sync` and, without the "
+      "hyphens in front, "
+      "a key\nof a [job](job-file.md). A table remembers its own options until a run gives others; an empty value "
+      "makes it "
+      "forget.\n\n| Option | Of | Meaning |\n|---|---|---|\n");
+  for (const OptionSpec& spec : sync_options()) {
+    std::string usage = "--" + std::string(spec.name) + (spec.value_name.empty() ? "" : " ");
+    for (const char c : spec.value_name) usage += c == '|' ? "\\|" : std::string(1, c);
+    const bool repeatable = spec.shape == Shape::Repeated || spec.shape == Shape::PerColumn;
+    fmt::print("| `{}` | {} | {}{} |\n", usage, spec.set_for_table != nullptr ? "table" : "run", spec.help,
+               repeatable ? " Repeatable." : "");
+  }
+}
+
+}  // namespace
+
+Command reference_command() {
+  return {.name = "reference",
+          .summary = "Print every option, or with --json the JSON Schema of syncline.yaml.",
+          .run = [](const Invocation& invocation) {
+            invocation.json ? print_json(job_file_schema()) : print_page();
+            return kExitDone;
+          }};
+}
+
+}  // namespace syncline::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+#include "config/job.h"
+#include "sync/context.h"
+
+namespace syncline::cli {
+
+// Runs the jobs one after another, with progress, into one report. A job that fails stops no other.
+RunReport run_jobs(const std::vector<Job>& jobs, Purpose purpose, const Invocation& invocation);
+
+// For a command that copies no rows: the options that choose tables and reach databases.
+bool chooses_or_connects(const OptionSpec& spec);
+
+}  // namespace syncline::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "base/address.h"
+#include "config/options.h"
+
+namespace syncline {
+
+struct Job {
+  std::string name;  // empty unless it comes from a job file
+  Address source;
+  Address target;
+  SyncOptions options;
+};
+
+}  // namespace syncline

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "connector/state_store.h"
+
+namespace syncline {
+
+// What one run did with one table.
+struct PastRun {
+  std::string table_id;
+  std::int64_t started = 0;  // when it took its snapshot of the source; see data/temporal.h
+  double seconds = 0;
+  std::string status;  // done, held or failed
+  std::string error;
+  std::uint64_t inserted = 0;
+  std::uint64_t updated = 0;
+  std::uint64_t deleted = 0;
+  std::uint64_t rejected = 0;
+};
+
+// Each table keeps its last 20.
+void save_runs(StateStore& store, const std::vector<PastRun>& runs);
+// By table id, latest first.
+std::map<std::string, std::vector<PastRun>> load_runs(StateStore& store);
+
+}  // namespace syncline

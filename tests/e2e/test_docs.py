@@ -1,0 +1,46 @@
+"""The commands in the README and the guides."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from program import BINARY, ROOT, environment
+
+SHOP = (
+    "CREATE TABLE customers (id integer PRIMARY KEY, email varchar(80) UNIQUE, phone varchar(20));"
+    "CREATE TABLE orders (id integer PRIMARY KEY, customer integer, total decimal(9,2), FOREIGN KEY (customer) REFERENCES customers (id));"
+    "INSERT INTO customers VALUES (1, 'a@example.com', '555'); INSERT INTO orders VALUES (1, 1, 9.5), (2, 1, 0)"
+)
+
+
+def run(script, folder, **variables):
+    env = environment({"PATH": f"{os.path.dirname(BINARY)}:{os.environ['PATH']}", **variables})
+    done = subprocess.run(["bash", "-euc", script], cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page, orders", [("replica", 2), ("migration", 2), ("job-file", 1)])
+def test_a_guide(route, tmp_path, page, orders):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    (tmp_path / "syncline.yaml").write_text("".join(re.findall(r"```yaml\n(.*?)```", text, re.S)))
+    route.source.run(SHOP)
+    output = run(
+        "".join(re.findall(r"```sh\n(.*?)```", text, re.S)),
+        tmp_path,
+        SOURCE=route.source.address,
+        TARGET=route.target.address,
+    )
+    assert "Every value is equal" in output and route.target.count("orders") == orders
+    assert ("phone" in route.target.columns("customers")) == (page == "migration")
+
+
+def test_the_demo(tmp_path):
+    assert re.search(r"^products +1 +1 +1 +0 ", run(str(ROOT / "examples/demo.sh"), tmp_path), re.M)
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for link in re.findall(r"\]\(([\w./-]+)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
