@@ -32,6 +32,7 @@ class Route:
         self.source, self.target_engine = sources[engines[0]], engines[1]
         self.runs: dict[str, list[Timing]] = defaultdict(list)
         self.failures: dict[str, str] = {}
+        self.expected = shape.checksum(self.source)
 
     @contextlib.contextmanager
     def fresh_target(self) -> Iterator[Database]:
@@ -43,18 +44,25 @@ class Route:
         if isinstance(target, Postgres):
             target.run("CHECKPOINT")
         timing = timed(command)
-        if self.shape.checksum(target) != self.shape.checksum(self.source):
+        if self.shape.checksum(target) != (self.shape.checksum(self.source) if "changed" in name else self.expected):
             raise RuntimeError("its copy differs from the source")
         self.runs[name].append(timing)
 
-    def time_syncline(self, options: list[str]) -> None:
+    def time_syncline(self, options: list[str], lines: list[str]) -> None:
         with self.fresh_target() as target:
-            command = shlex.join([str(SYNCLINE), "sync", self.source.address, target.address, *options])
-            self.measure("Syncline", command, target)
-            self.measure("Syncline, idle", command, target)
-            self.shape.change(self.source, +100)
-            self.measure("Syncline, 1% changed", command, target)
-            self.shape.change(self.source, -100)
+            arguments = shlex.join([self.source.address, target.address, *options])
+            self.measure("Syncline", f"{SYNCLINE} sync {arguments}", target)
+            if "idle" in lines:
+                self.measure("Syncline, idle", f"{SYNCLINE} sync {arguments}", target)
+            if "repair" in lines:
+                commands = {"Syncline, repair": f"{SYNCLINE} verify --repair {arguments}"}
+                for name, command in {**commands, **contenders.repairers(self.shape, self.source, target)}.items():
+                    self.shape.damage(target)
+                    self.measure(name, command, target)
+            if "changed" in lines:
+                self.shape.change(self.source, +100)
+                self.measure("Syncline, 1% changed", f"{SYNCLINE} sync {arguments}", target)
+                self.shape.change(self.source, -100)
 
     def time_others(self) -> None:
         twin = self.sources[self.target_engine]
@@ -76,7 +84,10 @@ class Route:
         ours = Timing.median(self.runs["Syncline"]).wall_seconds
         for name, runs in self.runs.items():
             run = Timing.median(runs)
-            figures = f"{run.wall_seconds:.3f} | {run.wall_seconds / ours:.2f} | {run.cpu_seconds:.2f} | {run.peak_megabytes:.0f}"
+            figures = (
+                f"{run.wall_seconds:.3f} | {run.wall_seconds / ours:.2f} | {run.cpu_seconds:.2f} |"
+                f" {run.peak_megabytes:.0f}"
+            )
             print(f"| {route} | {name.replace('|', chr(92) + '|')} | {figures} |", flush=True)
         for name, cause in self.failures.items():
             print(f"| {route} | {name} | not measured: {cause} | | | |", flush=True)
@@ -90,6 +101,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rows")
     parser.add_argument("--runs", type=int, default=3, help="the median of this many is shown")
     parser.add_argument("--alone", action="store_true", help="leave out the peers and the floors")
+    lines = ["idle", "repair", "changed"]
+    parser.add_argument("--lines", nargs="*", choices=lines, default=lines, help="what to time after each first load")
     parser.add_argument("--options", default="", help="more options for syncline sync")
     return parser.parse_args()
 
@@ -108,10 +121,10 @@ def run_shape(name: str, arguments: argparse.Namespace, make: Maker, folder: Pat
     print("| Route | Work | Seconds | To Syncline's load | Own CPU, s | Peak MB |\n|---|---|--:|--:|--:|--:|")
     for pair in pairs:
         route = Route(shape, sources, pair, make, folder)
-        if pair == pairs[0]:  # the servers' first writes also allocate their logs
-            Route(shape, sources, pair, make, folder).time_syncline([])
+        if pair == pairs[0] and arguments.runs > 1:  # the servers' first writes also allocate their logs
+            Route(shape, sources, pair, make, folder).time_syncline([], [])
         for _ in range(arguments.runs):
-            route.time_syncline(shlex.split(arguments.options))
+            route.time_syncline(shlex.split(arguments.options), arguments.lines)
             if not arguments.alone:
                 route.time_others()
         route.print_rows()

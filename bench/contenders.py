@@ -65,6 +65,15 @@ def peers(shape: Shape, source: Database, target: Database, folder: Path) -> dic
     return {}
 
 
+def repairers(shape: Shape, source: Database, target: Database) -> dict[str, str]:
+    if not (isinstance(source, Mysql) and isinstance(target, Mysql) and shape.tables == 1):
+        return {}
+    place = f"h=127.0.0.1,P={source.server.port},u=root,t=t0,D={source.name} D={target.name}"
+    options = "--execute --no-version-check --no-check-slave --chunk-size 1000 --transaction"
+    # It exits 2 when it has mended something.
+    return {"pt-table-sync": f"pt-table-sync {options} --columns {names(shape).replace(' ', '')} {place}; test $? = 2"}
+
+
 def target_alone(shape: Shape, twin: Database, target: Database, folder: Path) -> Optional[str]:
     """Loads the same rows, with Syncline's two columns, from files in the form that the target reads fastest.
 

@@ -46,6 +46,11 @@ class Shape:
         if db.engine == "postgres":
             db.run("VACUUM")
 
+    def damage(self, db: Database) -> None:
+        """Changes about 200 scattered rows of the first table."""
+        column = next(each.name for each in self.columns(db.engine)[1:] if each.declared == "integer")
+        db.run(f"UPDATE t0 SET {column} = {column} + 1 WHERE {self.columns(db.engine)[0].check} % 10007 = 8")
+
     def checksum(self, db: Database) -> list[int]:
         sums = ", ".join(f"sum({column.check})" for column in self.columns(db.engine))
         live = " WHERE _syncline_deleted_at IS NULL" if "_syncline_deleted_at" in db.columns("t0") else ""
@@ -114,9 +119,11 @@ def narrow(engine: str) -> list[Column]:
 
 def wide(engine: str) -> list[Column]:
     return [key(engine)] + [
-        number(f"c{i}", "integer", f"n * {i} % 100003")
-        if i % 2
-        else words(f"c{i}", "varchar(20)", f"'v' || (n * {i} % 9973)")
+        (
+            number(f"c{i}", "integer", f"n * {i} % 100003")
+            if i % 2
+            else words(f"c{i}", "varchar(20)", f"'v' || (n * {i} % 9973)")
+        )
         for i in range(1, 100)
     ]
 

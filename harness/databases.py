@@ -112,8 +112,8 @@ class Postgres(Database):
         return {
             name: kind
             for name, kind in self.query(
-                "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped"
-                f" AND attrelid = {self.literal(self.quote(table))}::regclass ORDER BY attnum"
+                "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attnum > 0 AND NOT"
+                f" attisdropped AND attrelid = {self.literal(self.quote(table))}::regclass ORDER BY attnum"
             )
         }
 

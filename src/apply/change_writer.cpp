@@ -1,9 +1,11 @@
 #include "apply/change_writer.h"
 
+#include <unordered_map>
 #include <utility>
 
 #include "base/crash_point.h"
 #include "base/error.h"
+#include "compare/row_print.h"
 #include "data/row_codec.h"
 
 namespace syncline {
@@ -128,12 +130,30 @@ void ChangeWriter::retry_held(bool may_hold) {
 // Rows that exchange unique values cannot be updated one by one in any order, and no value is sure to be free as a
 // stop on the way. So they all leave and come back, while no foreign key is looking.
 bool ChangeWriter::replace_held_updates(Spool& held) {
-  const Destination& destination = settings_.destination;
-  const bool all_columns_fed = std::ranges::all_of(destination.table->columns, [&](const Column& column) {
-    return column.generated || column.name.starts_with(kOwnPrefix) ||
-           std::ranges::count(destination.columns, column.name, &Column::name) > 0;
-  });
-  if (!all_columns_fed) return false;
+  Destination destination = settings_.destination;
+  const size_t fed = destination.columns.size();
+  for (const Column& column : destination.table->columns) {
+    if (column.generated || column.name.starts_with(kOwnPrefix)) continue;
+    if (std::ranges::count(destination.columns, column.name, &Column::name) == 0) destination.columns.push_back(column);
+  }
+  // What the rows have in columns that are not fed comes back with them.
+  RowPrinter printer(destination.key, false);
+  std::unordered_map<std::uint64_t, std::string> unfed;
+  if (destination.columns.size() > fed) {
+    replay(held, Change::Update, [&](Row row, std::int64_t /*tag*/) { unfed[printer.print(row).identity.low]; });
+    if (unfed.empty()) return false;
+    Buffer bytes;
+    target_.read({.table = destination.table, .columns = destination.columns}, [&](Batch& batch) {
+      for (size_t i = 0; i < batch.size(); ++i) {
+        const auto wanted = unfed.find(printer.print(batch[i]).identity.low);
+        if (wanted == unfed.end()) continue;
+        bytes.clear();
+        encode_row(bytes, batch[i].subspan(fed));
+        wanted->second = bytes.view();
+      }
+    });
+    if (std::ranges::any_of(unfed, [](const auto& entry) { return entry.second.empty(); })) return false;
+  }
   std::uint64_t replaced = 0;
   const auto write_each = [&](Operation operation) {
     Batch batch(destination.columns_of(operation).size());
@@ -141,17 +161,23 @@ bool ChangeWriter::replace_held_updates(Spool& held) {
       if (!batch.empty()) target_.write(destination, operation, batch.rows());
       batch.clear();
     };
+    std::vector<Value> rest(destination.columns.size() - fed);
     replaced = 0;
     replay(held, Change::Update, [&](Row row, std::int64_t /*tag*/) {
-      if (operation == Operation::Insert) batch.add_copy(row);
-      for (size_t i = 0; operation == Operation::Erase && i < destination.key.size(); ++i)
-        batch.add_copy(row.subspan(destination.key[i], 1));
+      const std::uint64_t identity = printer.print(row).identity.low;
+      batch.add_copy(operation == Operation::Erase ? printer.key() : row);
+      if (operation == Operation::Insert && !rest.empty()) {
+        const char* at = unfed.at(identity).data();
+        decode_row(at, rest);
+        batch.add_copy(rest);
+      }
       ++replaced;
       if (batch.used_bytes() >= settings_.batch_bytes) send();
     });
     send();
   };
   try {
+    if (settings_.ties.is_parent) settings_.ties.suspend();
     target_.atomically([&] {
       write_each(Operation::Erase);
       write_each(Operation::Insert);

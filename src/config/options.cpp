@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <thread>
 
 #include "base/address.h"
@@ -27,7 +28,8 @@ constexpr Text kNames = "keep|lower|snake";
 DeleteLimit parse_delete_limit(Text text) {
   if (!text.ends_with('%')) return {.amount = static_cast<double>(parse_count(text, 0))};
   const auto percent = parse_number<double>(text.substr(0, text.size() - 1));
-  if (!percent || !(*percent >= 0 && *percent <= 100)) throw Error(ErrorKind::Usage, "expected 0% to 100%");
+  if (!percent || std::isnan(*percent) || *percent < 0 || *percent > 100)
+    throw Error(ErrorKind::Usage, "expected 0% to 100%");
   return {.amount = *percent, .percent = true};
 }
 

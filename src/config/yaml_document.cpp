@@ -36,8 +36,14 @@ std::string percent_encoded(std::string_view text) {
 }  // namespace
 
 YamlDocument::YamlDocument(std::string path) : path_(std::move(path)), root_{.name = "the file", .line = 1} {
-  const auto bytes = read_small_file(path_);
+  auto bytes = read_small_file(path_);
   if (!bytes) throw Error(ErrorKind::Usage, "cannot read the job file " + path_, "Check the path.");
+  if (bytes->find('\n') == std::string::npos)
+    std::ranges::replace(*bytes, '\r', '\n');  // YAML allows that; the library does not
+  if (const size_t at = bytes->find("\u00A0"); at != std::string::npos) {
+    caution_ = fmt::format(" Line {} has a no-break space, which is no space to YAML.",
+                           std::count(bytes->data(), bytes->data() + at, '\n') + 1);
+  }
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(*bytes);
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
@@ -56,7 +62,8 @@ std::string YamlDocument::beside(const std::string& path) const {
 }
 
 void YamlDocument::fail(const Entry& entry, const std::string& message, const std::string& hint) const {
-  throw Error(ErrorKind::Usage, fmt::format("{}, line {}: {}", path_, entry.line, message), hint);
+  throw Error(ErrorKind::Usage, fmt::format("{}, line {}: {}", path_, entry.line, message),
+              std::string(trimmed(hint + caution_)));
 }
 
 void YamlDocument::at(const Entry& entry, const std::function<void()>& work, const std::string& hint) const {

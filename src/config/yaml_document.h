@@ -43,6 +43,7 @@ class YamlDocument {
   [[nodiscard]] std::string look_up(const Entry& entry, const std::string& reference) const;
 
   std::string path_;
+  std::string caution_;  // added to every hint
   Entry root_;
 };
 

@@ -38,7 +38,8 @@ struct SchemaChange {
   Index index;
   ForeignKey foreign_key;
   TableName shadow;
-  std::vector<SchemaChange> steps;  // of a rebuild: what would give the table its new definition if it were empty
+  // Of a rebuild: what would give the table its new definition if it were empty.
+  const std::vector<SchemaChange>* steps = nullptr;
 };
 
 struct SchemaTraits {

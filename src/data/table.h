@@ -84,6 +84,7 @@ struct Table {
   bool base = true;        // false for views, partitions and the like, which are copied only when named
   bool writable = true;    // false for views, and for tables whose writes cannot be rolled back
   bool elsewhere = false;  // a virtual or foreign table: it has rows of its own, but is no base table
+  bool partitioned = false;
   std::uint64_t estimated_rows = 0;
   std::uint64_t estimated_bytes = 0;
 

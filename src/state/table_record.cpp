@@ -14,8 +14,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ColumnRecord, source, target, source_type, nullable, treatment,
                                                 fallback)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableRecord, source_address, source_database, source_table,
-                                                target_table, settings, tables, excludes, columns, retired, hidden, key,
-                                                made, created)
+                                                target_table, settings, tables, excludes, columns, retired,
+                                                source_columns, hidden, key, made, created)
 // NOLINTEND(misc-use-internal-linkage)
 
 std::string TableRecord::id() const {

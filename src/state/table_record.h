@@ -38,6 +38,7 @@ struct TableRecord {
   std::vector<std::string> excludes;
   std::vector<ColumnRecord> columns;
   std::vector<ColumnRecord> retired;        // in the target, and no longer fed
+  std::vector<std::string> source_columns;  // all of them, in order
   std::vector<std::string> hidden;          // source columns that are masked or dropped
   std::vector<std::string> key;             // source columns
   std::map<std::string, std::string> made;  // the names of the indexes and foreign keys that we add, by what they are

@@ -9,6 +9,8 @@
 #include "base/thread_group.h"
 #include "data/temporal.h"
 #include "state/history.h"
+#include "sync/hiding.h"
+#include "sync/left_behind.h"
 #include "sync/planner.h"
 #include "sync/selection.h"
 #include "sync/settings.h"
@@ -39,19 +41,6 @@ void for_table(TableReport& report, Step step) {
     if (!report.error) step();
   } catch (const Error& error) {
     report.error = error;
-  }
-}
-
-void list_left_behind(const TablePlan& plan, TableReport& report) {
-  for (const ColumnRecord& names : plan.record.columns) {
-    const Column& from = *plan.source.column(names.source);
-    const Column& to = *plan.target.column(names.target);
-    const auto note = [&](const char* part) {
-      report.note(fmt::format("not carried over: the {} of column {}", part, from.name));
-    };
-    if (from.has_default() && !to.has_default()) note(from.counts() ? "generated key" : "default");
-    if (from.generated && !to.generated) note("formula");
-    if (from.self_updating && !to.self_updating) note("ON UPDATE");
   }
 }
 
@@ -88,6 +77,10 @@ void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
   const Selection selection(options, default_schema, planner.records(), purpose_ != Purpose::Sync);
   const bool first = report.tables.empty();
   if (first) report.notes = selection.remarks(all);
+  std::vector<const TableRecord*> vanished = planner.records();
+  std::erase_if(vanished, [&](const TableRecord* record) {
+    return std::ranges::count(all, record->source_table, &Table::name) > 0;
+  });
   const std::vector<Table> chosen = selection.choose(std::move(all));
   std::set<TableName> wanted(only.begin(), only.end());
   if (first) {
@@ -101,18 +94,20 @@ void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
     TableReport& entry = *std::ranges::lower_bound(report.tables, table.name, {}, &TableReport::name);
     entry.error.reset();
     for_table(entry, [&] {
-      TablePlan& plan = tasks_.emplace_back(Task{planner.plan(table), &entry}).plan;
+      TablePlan planned = planner.plan(table);
+      stop_if_renamed_from(planned, vanished);
+      TablePlan& plan = tasks_.emplace_back(Task{std::move(planned), &entry}).plan;
       selection.remember(plan.record);
       entry.target_name = plan.target.name;
       entry.marks = plan.marks();
     });
   }
-  keys_ = plan_foreign_keys(plans(), planner.records(), planner.target_tables(), target_->schema());
+  keys_ = plan_foreign_keys(plans(), planner.records(), vanished, planner.target_tables(), target_->schema());
   bool starts_migration = purpose_ == Purpose::Cutover;
   for (Task& task : tasks_) {
     TablePlan& plan = task.plan;
     plan.record_changed = plan.record != plan.before;
-    if (!plan.options.full_ddl || purpose_ == Purpose::Verify || !(plan.record_changed || purpose_ == Purpose::Cutover))
+    if (!plan.options.full_ddl || purpose_ == Purpose::Verify || (!plan.record_changed && purpose_ != Purpose::Cutover))
       continue;
     starts_migration = true;
     list_left_behind(plan, *task.report);
@@ -132,6 +127,7 @@ void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
     const auto task = std::ranges::find_if(tasks_, [&](const Task& t) {
       return t.plan.target.name == reference.child || t.plan.target.name == reference.key.parent;
     });
+    if (task == tasks_.end()) continue;
     make_change(target_->schema(), {.name = reference.child},
                 {.action = Action::DropForeignKey, .foreign_key = reference.key}, options.dry_run, *task->report);
   }
@@ -159,7 +155,7 @@ void Attempt::work(const Context& context) {
     return rows;
   };
   // Small tables first: when the largest comes, every connection is free to help with it.
-  std::ranges::stable_sort(families, {}, rows_of);
+  std::ranges::sort(families, {}, [&](const Family& family) { return std::pair(rows_of(family), family.members[0]); });
   std::uint64_t rows = 0;
   for (const Family& family : families) rows += rows_of(family);
   context.observer.planned(tasks_.size(), rows);

@@ -19,7 +19,7 @@ struct TableStatus {
 };
 
 // By name. Throws ErrorKind::Usage if Syncline has not written to the target.
-std::vector<TableStatus> read_status(const Address& target, const Environment& environment);
+std::vector<TableStatus> read_status(const Address& address, const Environment& environment);
 
 struct Detached {
   TableName name;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "sync/hiding.h"
 #include "sync/masks.h"
 #include "sync/names.h"
 #include "sync/settings.h"
@@ -20,22 +21,6 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 bool travels(const TablePlan& plan, const std::string& name) {
   return !contains(plan.options.drop_columns, name) &&
          (plan.options.columns.empty() || contains(plan.options.columns, name));
-}
-
-void stop_if_hidden_column_vanished(const TablePlan& plan, const std::string& default_schema) {
-  const TableOptions given = TableOptions::from(plan.record.settings);
-  for (const std::string& name : plan.record.hidden) {
-    const auto names_it = [&](const std::string& entry) {
-      return names_column(entry, plan.source.name, name, default_schema);
-    };
-    const bool masked = std::ranges::any_of(given.masks, [&](const auto& entry) { return names_it(entry.first); });
-    if (plan.source.column(name) != nullptr || !(masked || std::ranges::any_of(given.drop_columns, names_it))) continue;
-    throw Error(ErrorKind::Failed,
-                fmt::format("the {} column {} is gone from the source, and may have been renamed",
-                            masked ? "masked" : "dropped", name),
-                fmt::format("Hide it under its new name if it has one, and take back the old rule: {}",
-                            masked ? "--mask " + name + "=" : "--drop-columns ''"));
-  }
 }
 
 // Changes exactly when the values that the type holds do.
@@ -104,29 +89,9 @@ void retire(TablePlan& plan, const std::vector<ColumnRecord>& earlier,
   }
 }
 
-}  // namespace
-
-std::string styled(const std::string& name, NameStyle style) {
-  if (style == NameStyle::Keep) return name;
-  return style == NameStyle::Lower ? lowercase(name) : snake_case(name);
-}
-
-void plan_columns(TablePlan& plan, const Schema& schema, const std::string& default_schema,
-                  const FindRenames& find_renames) {
+void name_columns(TablePlan& plan, const Schema& schema, const std::string& default_schema,
+                  const std::vector<ColumnRecord>& earlier, const std::map<std::string, std::string>& renames) {
   TableRecord& record = plan.record;
-  stop_if_hidden_column_vanished(plan, default_schema);
-  const std::vector<ColumnRecord> earlier = record.columns;
-  std::vector<ColumnRecord> gone = earlier;
-  std::erase_if(gone, [&](const ColumnRecord& old) { return plan.source.column(old.source) != nullptr; });
-  std::vector<std::string> added;
-  for (const Column& column : plan.source.columns) {
-    if (travels(plan, column.name) && record.column(column.name) == nullptr) added.push_back(column.name);
-  }
-  const std::map<std::string, std::string> renames =
-      gone.empty() || added.empty() ? std::map<std::string, std::string>() : find_renames(plan, gone, added);
-  choose_key(plan, renames);
-  retire(plan, earlier, renames);
-
   Namespace names(schema);
   for (const auto* list : {&earlier, &std::as_const(record.retired)}) {
     for (const ColumnRecord& known : *list) names.reserve(NameUse::Column, known.target);
@@ -138,9 +103,11 @@ void plan_columns(TablePlan& plan, const Schema& schema, const std::string& defa
   };
   record.columns.clear();
   record.hidden.clear();
+  record.source_columns.clear();
   for (const Column& column : plan.source.columns) {
     if (contains(plan.options.drop_columns, column.name) || !plan.mask_of(column.name).empty())
       record.hidden.push_back(column.name);
+    record.source_columns.push_back(column.name);
     if (!travels(plan, column.name)) continue;
     const auto old = std::ranges::find_if(earlier, [&](const ColumnRecord& each) {
       return each.source == column.name || (renames.contains(each.source) && renames.at(each.source) == column.name);
@@ -163,6 +130,36 @@ void plan_columns(TablePlan& plan, const Schema& schema, const std::string& defa
     if (old != earlier.end() && old->target != name) plan.former_names[name] = old->target;
     record.columns.push_back(describe(plan, column, name));
   }
+}
+
+}  // namespace
+
+std::string styled(const std::string& name, NameStyle style) {
+  if (style == NameStyle::Keep) return name;
+  return style == NameStyle::Lower ? lowercase(name) : snake_case(name);
+}
+
+void plan_columns(TablePlan& plan, const Schema& schema, const std::string& default_schema,
+                  const FindRenames& find_renames) {
+  TableRecord& record = plan.record;
+  stop_if_hidden_column_moved(plan, default_schema);
+  const std::vector<ColumnRecord> earlier = record.columns;
+  std::vector<ColumnRecord> gone = earlier;
+  std::erase_if(gone, [&](const ColumnRecord& old) { return plan.source.column(old.source) != nullptr; });
+  std::vector<std::string> added;
+  for (const Column& column : plan.source.columns) {
+    if (travels(plan, column.name) && record.column(column.name) == nullptr) added.push_back(column.name);
+  }
+  const std::map<std::string, std::string> renames =
+      gone.empty() || added.empty() ? std::map<std::string, std::string>() : find_renames(plan, gone, added);
+  choose_key(plan, renames);
+  retire(plan, earlier, renames);
+
+  for (const auto& [from, to] : renames)
+    plan.notes.push_back(fmt::format("column {} was renamed to {} in the source", from, to));
+  scrub_unfed_columns(plan, default_schema);
+
+  name_columns(plan, schema, default_schema, earlier, renames);
   if (record.columns.empty())
     throw Error(ErrorKind::Failed, "it has no columns to copy", "Leave it out with --exclude.");
 }

@@ -4,63 +4,13 @@
 
 #include "base/error.h"
 #include "data/containment.h"
-#include "sync/masks.h"
+#include "sync/definition_checks.h"
+#include "sync/design.h"
 
 namespace syncline {
 namespace {
 
 using Action = SchemaChange::Action;
-
-void check_existing(const TablePlan& plan) {
-  const Table& table = plan.target;
-  for (const Column& column : table.columns) {
-    const auto fed = std::ranges::find(plan.record.columns, column.name, &ColumnRecord::target);
-    if (fed == plan.record.columns.end()) {
-      if (column.nullable || column.has_default() || column.generated || column.name == kSyncedAt) continue;
-      throw Error(ErrorKind::Usage,
-                  fmt::format("the target's column {} needs a value, and the source has none", column.name),
-                  "Give it a default, or let it be NULL.");
-    }
-    const Type& from = plan.source.column(fed->source)->type;
-    const bool any_text =
-        from.kind == Kind::Json || from.kind == Kind::Array || (from.kind == Kind::Text && from.labels.empty());
-    if (any_text && !column.type.charset.empty() && column.type.charset != from.charset && !plan.record.created) {
-      throw Error(
-          ErrorKind::Usage,
-          fmt::format("the target's column {} has the character set {}, which cannot hold all of the source's text",
-                      column.name, column.type.charset),
-          "Convert it to utf8mb4.");
-    }
-  }
-}
-
-void hold_if_frozen(const TablePlan& plan) {
-  if (!plan.options.frozen || !plan.before) return;
-  std::vector<std::string> differences;
-  const auto spelled = [](const ColumnRecord& column) {
-    return column.source_type + (column.nullable ? "" : " NOT NULL");
-  };
-  for (const ColumnRecord& old : plan.before->columns) {
-    const ColumnRecord* now = plan.record.column(old.source);
-    if (plan.source.column(old.source) == nullptr) differences.push_back(fmt::format("column {} is gone", old.source));
-    if (now != nullptr && spelled(*now) != spelled(old)) {
-      differences.push_back(fmt::format("column {} was {} and is {}", old.source, spelled(old), spelled(*now)));
-    }
-  }
-  for (const ColumnRecord& now : plan.record.columns) {
-    const bool chosen_now = std::ranges::count(plan.before->hidden, now.source) > 0;
-    if (plan.before->column(now.source) == nullptr && !chosen_now)
-      differences.push_back(fmt::format("column {} {} is new", now.source, spelled(now)));
-  }
-  if (plan.record.key != plan.before->key) {
-    differences.push_back(fmt::format("the key was ({}) and is ({})", fmt::join(plan.before->key, ", "),
-                                      fmt::join(plan.record.key, ", ")));
-  }
-  if (differences.empty()) return;
-  throw Error(
-      ErrorKind::Held, fmt::format("its definition is frozen, but in the source {}", fmt::join(differences, "; ")),
-      "To follow the change, run once with --schema-changes evolve. Add --dry-run to see the statements first.");
-}
 
 // Brings an existing table to the designed one. What the source has not changed since the last run is left as it is,
 // so a column stays as wide as its values or a person have made it.
@@ -70,7 +20,6 @@ class Evolution {
       : plan_(plan), designed_(designed), traits_(traits), key_(plan.record.target_names(plan.record.key)) {}
 
   void run() {
-    plan_.target = *plan_.existing;
     for (const auto& [name, former] : plan_.former_names) rename(former, name);
     const Table renamed = plan_.target;
     plan_key();
@@ -81,10 +30,9 @@ class Evolution {
     }
     plan_marks();
     if (rebuilds_) {
-      plan_rebuild(plan_, renamed);
       if (new_key_ && !key_.empty())
         steps_.push_back({.action = Action::AddIndex, .index = plan_.target.indexes.back()});
-      plan_.rebuild->steps = std::move(steps_);
+      plan_rebuild(plan_, renamed, std::move(steps_));
       return;
     }
     std::ranges::move(steps_, std::back_inserter(plan_.changes));
@@ -127,8 +75,15 @@ class Evolution {
     rebuilds_ = new_key_ = true;
   }
 
+  void tighten(const Column& column) {
+    plan_.late_changes.push_back({.action = Action::ChangeColumn, .column = column, .before = column});
+    plan_.late_changes.back().column.nullable = false;
+  }
+
   void add(Column column) {
+    const bool required = !column.nullable && plan_.record.created && plan_.options.full_ddl && traits_.alters_tables;
     if (std::ranges::count(key_, column.name) == 0 || !rebuilds_) column = relaxed(column);
+    if (required && column.nullable) tighten(column);
     if (!traits_.alters_tables && column.fallback.form != Default::Form::Literal && column.has_default()) {
       if (!plan_.record.created) column.fallback = {};
       rebuilds_ = rebuilds_ || plan_.record.created;
@@ -158,7 +113,7 @@ class Evolution {
       return record == nullptr ? "" : record->treatment.substr(0, record->treatment.find('\n'));
     };
     const bool newly_masked = !mask_in(&*now).empty() && mask_in(&*now) != mask_in(was);
-    if (newly_masked && was != nullptr) plan_.scrubbed.insert(designed.name);
+    if (newly_masked && (was != nullptr || (plan_.adopts && !in_key))) plan_.scrubbed.insert(designed.name);
     const bool scrubbed = plan_.scrubbed.contains(designed.name);
     Column wanted = actual;
     const bool retyped = was != nullptr && (was->source_type != now->source_type || was->treatment != now->treatment ||
@@ -177,6 +132,9 @@ class Evolution {
     if (in_key && new_key_) wanted.nullable = false;
     if (in_key && scrubbed) require_rebuild(fmt::format("the values of its key column {} must go", designed.name));
     change(actual, wanted);
+    // It was added or emptied while it had rows, which will have their values by then.
+    if (created && plan_.options.full_ddl && traits_.alters_tables && wanted.nullable && !designed.nullable)
+      tighten(wanted);
   }
 
   void choose_type(Column& column, const Column& designed, bool in_key, bool chosen_by_user) {
@@ -238,45 +196,13 @@ class Evolution {
   bool new_key_ = false;
 };
 
-Column wanted_column(const TablePlan& plan, const Table& source, const ColumnRecord& names, Schema& schema) {
-  Column column = masked_column(*source.column(names.source), plan.mask_of(names.source));
-  column.name = names.target;
-  if (plan.options.types.contains(names.source)) {
-    const Type chosen = schema.named_type(plan.options.types.at(names.source));
-    column.fallback.native = column.type.engine == chosen.engine ? column.fallback.native : "";
-    column.nullable = column.nullable || column.type.odd_dates;
-    column.type = chosen;
-  }
-  if (!plan.options.full_ddl) return {.name = column.name, .type = column.type, .nullable = column.nullable};
-  const bool as_in_source = plan.mask_of(names.source).empty() && !plan.options.types.contains(names.source);
-  if (as_in_source && column.key_type && column.type.engine != schema.traits().engine) column.type = *column.key_type;
-  // Nothing computes it in the target, so an application must be able to leave it out.
-  if (std::exchange(column.generated, false)) column.nullable = true;
-  return column;
-}
-
 }  // namespace
 
-Table design_table(const TablePlan& plan, const Table& source, Schema& schema) {
-  Table wanted{.name = plan.record.target_table};
-  for (const ColumnRecord& names : plan.record.columns) {
-    Column& column = wanted.columns.emplace_back(wanted_column(plan, source, names, schema));
-    if (std::ranges::count(plan.record.key, names.source) > 0) column.nullable = false;
-  }
-  if (!plan.record.key.empty())
-    wanted.indexes.push_back({.columns = plan.record.target_names(plan.record.key), .unique = true, .primary = true});
-  if (plan.marks()) {
-    for (const std::string_view name : {kDeletedAt, kSyncedAt}) {
-      wanted.columns.push_back({.name = std::string(name), .type = Type::of(Kind::TimestampTz)});
-    }
-  }
-  return schema.design(std::move(wanted));
-}
-
-void plan_rebuild(TablePlan& plan, Table old) {
+void plan_rebuild(TablePlan& plan, Table old, std::vector<SchemaChange> steps) {
   if (plan.rebuild) return;
-  plan.rebuild = {std::move(old), {plan.target.name.schema, fmt::format("{}new_{}", kOwnPrefix, plan.record.id())}};
-  plan.notes.emplace_back("it was rebuilt, since its new definition cannot be given to it in place");
+  plan.rebuild = {std::move(old),
+                  {plan.target.name.schema, fmt::format("{}new_{}", kOwnPrefix, plan.record.id())},
+                  std::move(steps)};
 }
 
 void plan_definition(TablePlan& plan, Schema& schema) {
@@ -287,6 +213,7 @@ void plan_definition(TablePlan& plan, Schema& schema) {
     plan.target = std::move(designed);
     plan.changes = {{.action = Action::CreateTable}};
     if (!traits.stored_in_key_order) plan.target.indexes.clear();
+    check_masks(plan);
     return;
   }
   if (!plan.existing->writable) {
@@ -295,8 +222,10 @@ void plan_definition(TablePlan& plan, Schema& schema) {
         fmt::format("{} in the target is a view, or a table without transactions", plan.existing->name.display()),
         "Drop or rename it, or leave the table out with --exclude.");
   }
+  plan.target = *plan.existing;
   Evolution(plan, designed, traits).run();
   check_existing(plan);
+  check_masks(plan);
 }
 
 }  // namespace syncline

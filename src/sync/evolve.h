@@ -7,14 +7,11 @@
 
 namespace syncline {
 
-// The table that the target would make for `source`, which is the plan's or a variant of it.
-Table design_table(const TablePlan& plan, const Table& source, Schema& schema);
-
 // Sets the plan's `target`, and the changes or the rebuild that lead there. Throws ErrorKind::Held if the table is
 // frozen and the source's definition has changed.
 void plan_definition(TablePlan& plan, Schema& schema);
 
 // Makes the plan rebuild the table, if it does not yet.
-void plan_rebuild(TablePlan& plan, Table old);
+void plan_rebuild(TablePlan& plan, Table old, std::vector<SchemaChange> steps = {});
 
 }  // namespace syncline

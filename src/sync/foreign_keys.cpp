@@ -39,7 +39,7 @@ class KeyPlanner {
     }
   }
 
-  KeyPlan run(const std::vector<Table>& target_tables) {
+  KeyPlan run(const std::vector<Table>& target_tables, const std::vector<const TableRecord*>& vanished) {
     for (const Table& table : target_tables) {
       for (const ForeignKey& key : table.foreign_keys) names_.reserve(NameUse::Index, key.name);
     }
@@ -50,7 +50,10 @@ class KeyPlanner {
         follow_renames(key);
         // Ours, on a table that is not in this run, comes back with the next run that it is in.
         const bool ours = earlier_.contains(table.name) && earlier_.at(table.name)->has_made_foreign_key(key.name);
-        (ours && is_reshaped(plan_of(key.parent), key.parent_columns) ? result_.drops : result_.remaining)
+        const bool gone = std::ranges::count(vanished, table.name, &TableRecord::target_table) > 0;
+        // An engine that cannot drop the key does not enforce it either.
+        if (gone && !schema_.traits().alters_tables) continue;
+        (ours && (gone || is_reshaped(plan_of(key.parent), key.parent_columns)) ? result_.drops : result_.remaining)
             .push_back({table.name, key});
       }
     }
@@ -163,8 +166,9 @@ void link_key_types(std::vector<Table>& source_tables) {
 }
 
 KeyPlan plan_foreign_keys(const std::vector<TablePlan*>& plans, const std::vector<const TableRecord*>& records,
-                          const std::vector<Table>& target_tables, const Schema& schema) {
-  return KeyPlanner(plans, records, schema).run(target_tables);
+                          const std::vector<const TableRecord*>& vanished, const std::vector<Table>& target_tables,
+                          const Schema& schema) {
+  return KeyPlanner(plans, records, schema).run(target_tables, vanished);
 }
 
 std::vector<Family> find_families(const std::vector<TablePlan*>& plans, const std::vector<Reference>& references) {
@@ -192,7 +196,7 @@ std::vector<Family> find_families(const std::vector<TablePlan*>& plans, const st
   }
   std::vector<Family> list;
   for (auto& [first, family] : families) {
-    std::ranges::stable_sort(family.members, {}, [&](size_t member) { return depth[member]; });
+    std::ranges::sort(family.members, {}, [&](size_t member) { return std::pair(depth[member], member); });
     list.push_back(std::move(family));
   }
   return list;

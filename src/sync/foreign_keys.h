@@ -15,9 +15,11 @@ struct KeyPlan {
   std::vector<Reference> remaining;  // all in the target while rows are written
 };
 
-// Adds the source's foreign keys to the plans that want them. `records` are of the tables fed before.
+// Adds the source's foreign keys to the plans that want them. `records` are of the tables fed before, and
+// `vanished` of those among them that the source has lost.
 KeyPlan plan_foreign_keys(const std::vector<TablePlan*>& plans, const std::vector<const TableRecord*>& records,
-                          const std::vector<Table>& target_tables, const Schema& schema);
+                          const std::vector<const TableRecord*>& vanished, const std::vector<Table>& target_tables,
+                          const Schema& schema);
 
 // Tables that foreign keys tie together, parents first as far as cycles allow, with the keys that touch them.
 struct Family {

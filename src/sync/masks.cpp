@@ -44,7 +44,7 @@ std::string mask_key_check(const std::string& key) {
   return std::string(value.bytes().substr(0, 8));
 }
 
-Mask::Mask(const std::string& rule, const Type& type, const std::string& key) : rule_(Rule::Constant), type_(type) {
+Mask::Mask(const std::string& rule, Type type, const std::string& key) : type_(std::move(type)) {
   if (rule.starts_with(kConstant)) {
     constant_ = rule.substr(kConstant.size());
   } else {

@@ -18,14 +18,14 @@ std::string mask_key_check(const std::string& key);
 // Replaces the values of one column.
 class Mask {
  public:
-  Mask(const std::string& rule, const Type& type, const std::string& key);
+  Mask(const std::string& rule, Type type, const std::string& key);
 
   void apply(Value& value, Arena& arena);
 
  private:
   enum class Rule : std::uint8_t { Null, Constant, Hash };
 
-  Rule rule_;
+  Rule rule_ = Rule::Constant;
   std::string constant_;
   Type type_;
   std::array<unsigned char, 32> key_{};

@@ -124,6 +124,8 @@ TablePlan Planner::plan(const Table& source) {
                  .mask_key = options_.mask_key.empty() && key_variable != nullptr ? key_variable : options_.mask_key};
   source_.check_access(source, plan.options.where);
   recall(plan, name);
+  plan.adopts = options_.adopt && plan.existing && !plan.before;
+  plan.approved = options_.reload;
   TableRecord& record = plan.record;
   record.source_address = identity_.address;
   record.source_database = identity_.database;

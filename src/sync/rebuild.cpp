@@ -1,5 +1,7 @@
 #include "sync/rebuild.h"
 
+#include <fmt/core.h>
+
 #include "apply/change_writer.h"
 #include "compare/spool.h"
 #include "data/conversion.h"
@@ -16,10 +18,41 @@ struct Step {
   Conversion conversion;
 };
 
+// False if a value did not fit, and became NULL.
+bool convert(std::vector<Step>& steps, Row old_row, Arena& arena, std::vector<Value>& row) {
+  bool whole = true;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    Value& value = row[steps[i].cell] = old_row[i];
+    if (steps[i].conversion.apply(value, arena) == nullptr) continue;
+    value = {};
+    whole = false;
+  }
+  return whole;
+}
+
+// For a live row that cannot be carried whole. The source will send it again, but only the columns that it feeds.
+void check_loss(const TablePlan& plan, const std::vector<Column>& columns, Row row, bool carried, TableReport& report) {
+  if (plan.ignores_deletes()) {
+    throw Error(ErrorKind::Failed, "it must be rebuilt, and rows that --deletes ignore may be keeping do not fit",
+                "Save those rows, and run once with --deletes soft.");
+  }
+  for (size_t i = 0; !carried && i < row.size(); ++i) {
+    const std::string& name = columns[i].name;
+    if (row[i].is_null() || name.starts_with(kOwnPrefix) ||
+        std::ranges::count(plan.record.columns, name, &ColumnRecord::target) > 0)
+      continue;
+    if (std::ranges::count(plan.record.retired, name, &ColumnRecord::target) == 0) {
+      throw Error(ErrorKind::Failed, fmt::format("it must be rebuilt, which would lose values of your column {}", name),
+                  "Save the column, and empty or drop it in the target.");
+    }
+    report.note(fmt::format("the dropped column {} lost its values in rows that had no place under the new key", name));
+  }
+}
+
 }  // namespace
 
-std::uint64_t carry_rows(const Context& context, Target& target, const TablePlan& plan) {
-  if (!plan.rebuild) return 0;
+void carry_rows(const Context& context, Target& target, const TablePlan& plan, TableReport& report) {
+  if (!plan.rebuild) return;
   const Table& old = plan.rebuild->old;
   Table shadow = plan.target;
   shadow.name = plan.rebuild->shadow;
@@ -36,7 +69,7 @@ std::uint64_t carry_rows(const Context& context, Target& target, const TablePlan
     request.columns.push_back(*from);
     steps.push_back({cell, Conversion(from->type, to.type)});
   }
-  if (steps.empty()) return 0;
+  if (steps.empty()) return;
 
   // One connection cannot read and write at once. Live rows go in first, and so win a key that two rows now share.
   Spool spool(2, context.compare_bytes());
@@ -45,16 +78,14 @@ std::uint64_t carry_rows(const Context& context, Target& target, const TablePlan
   target.read(request, [&](Batch& batch) {
     for (size_t i = 0; i < batch.size(); ++i) {
       const bool marked = deleted_at && !batch[i][*deleted_at].is_null();
-      bool fits = true;
-      for (size_t s = 0; s < steps.size(); ++s) {
-        Value& value = row[steps[s].cell] = batch[i][s];
-        if (steps[s].conversion.apply(value, batch.arena()) == nullptr) continue;
-        value = {};  // the source will fill it in again, if it still has the row
-        fits = fits && !marked;
-      }
-      for (size_t cell = 0; cell < row.size(); ++cell)
-        fits = fits && (destination.columns[cell].nullable || !row[cell].is_null());
+      const bool whole = convert(steps, batch[i], batch.arena(), row);
+      const auto allowed = [&](const Value& value) {
+        return !value.is_null() || destination.columns[&value - row.data()].nullable;
+      };
+      // The source fills in again what did not fit, if it still has the row.
+      const bool fits = (whole || !marked) && std::ranges::all_of(row, allowed);
       lost += marked && !fits ? 1 : 0;
+      if (!marked && (!fits || !whole)) check_loss(plan, request.columns, batch[i], fits, report);
       if (!fits) continue;
       encode_row(spool.tail(marked ? kMarked : kLive), row);
       spool.added(marked ? kMarked : kLive);
@@ -68,8 +99,9 @@ std::uint64_t carry_rows(const Context& context, Target& target, const TablePlan
     });
     const std::uint64_t refused = writer.flush().rejected;
     if (partition == kMarked) lost += refused;
+    if (partition == kLive && refused > 0) check_loss(plan, {}, {}, false, report);
   }
-  return lost;
+  if (lost > 0) report.note(fmt::format("marked rows that do not fit the new definition were erased: {}", lost));
 }
 
 }  // namespace syncline

@@ -14,8 +14,9 @@ class Sample {
   void add(Row key, const Value& value) {
     if (value.is_null()) return;
     bytes_.clear();
-    encode_row(bytes_, key);
     encode_row(bytes_, {&value, 1});
+    if (values_.size() < kVaried) values_.insert(hash_64(bytes_.view()));
+    encode_row(bytes_, key);
     const std::uint64_t hash = hash_64(bytes_.view());
     if (hashes_.size() == kSize && hash > *hashes_.rbegin()) return;
     hashes_.insert(hash);
@@ -24,6 +25,15 @@ class Sample {
 
   [[nodiscard]] bool empty() const { return hashes_.empty(); }
 
+  // A column with few values, such as a flag, agrees with another by chance. Then nearly all rows must, and each value
+  // must be there.
+  [[nodiscard]] double likeness_to(const Sample& other) const {
+    const double share = share_in(other);
+    const bool by_chance = values_.size() < kVaried && values_.size() < hashes_.size();
+    return by_chance && (share < 0.95 || !std::ranges::includes(other.values_, values_)) ? 0 : share;
+  }
+
+ private:
   // Of this one's rows, or of the other's if that has fewer: since the last run, rows may have come or gone.
   [[nodiscard]] double share_in(const Sample& other) const {
     const auto reach = [](const Sample& s) { return s.hashes_.size() < kSize ? UINT64_MAX : *s.hashes_.rbegin(); };
@@ -34,10 +44,11 @@ class Sample {
     return fewest == 0 ? 0 : static_cast<double>(common) / static_cast<double>(fewest);
   }
 
- private:
   static constexpr size_t kSize = 512;
+  static constexpr size_t kVaried = 16;
 
   std::set<std::uint64_t> hashes_;
+  std::set<std::uint64_t> values_;  // the first kVaried
   Buffer bytes_;
 };
 
@@ -52,6 +63,27 @@ struct Pair {
 Column readable(Column column, const Type& as) {
   if (column.type.kind == Kind::Array && as.kind != Kind::Array) column.type.kind = Kind::Json;
   return column;
+}
+
+std::map<std::string, std::string> best_matches(const TablePlan& plan, std::vector<Pair>& pairs,
+                                                const std::vector<Sample>& samples,
+                                                const std::vector<const ColumnRecord*>& olds,
+                                                const std::vector<std::string>& added) {
+  for (Pair& pair : pairs) {
+    // Two columns without a value are the same if they stand in the same place.
+    const bool same_place = plan.record.column(olds[pair.gone]->source) - plan.record.columns.data() ==
+                            plan.source.column(added[pair.added]) - plan.source.columns.data();
+    const bool both_empty = samples[pair.gone].empty() && pair.sample.empty();
+    pair.share = (both_empty ? 0.5 : samples[pair.gone].likeness_to(pair.sample)) + (same_place ? 0.01 : 0);
+  }
+  std::ranges::sort(pairs, std::greater(), &Pair::share);
+  std::map<std::string, std::string> renames;
+  std::set<size_t> taken;
+  for (const Pair& pair : pairs) {
+    if (pair.share <= 0.5 || renames.contains(olds[pair.gone]->source) || !taken.insert(pair.added).second) continue;
+    renames[olds[pair.gone]->source] = added[pair.added];
+  }
+  return renames;
 }
 
 }  // namespace
@@ -105,21 +137,7 @@ std::map<std::string, std::string> find_renames(Source& source, Target& target, 
     }
   });
 
-  for (Pair& pair : pairs) {
-    // Two columns without a value are the same if they stand in the same place.
-    const bool same_place = plan.record.column(olds[pair.gone]->source) - plan.record.columns.data() ==
-                            plan.source.column(added[pair.added]) - plan.source.columns.data();
-    const bool both_empty = samples[pair.gone].empty() && pair.sample.empty();
-    pair.share = (both_empty ? 0.5 : samples[pair.gone].share_in(pair.sample)) + (same_place ? 0.01 : 0);
-  }
-  std::ranges::stable_sort(pairs, std::greater(), &Pair::share);
-  std::map<std::string, std::string> renames;
-  std::set<size_t> taken;
-  for (const Pair& pair : pairs) {
-    if (pair.share <= 0.5 || renames.contains(olds[pair.gone]->source) || !taken.insert(pair.added).second) continue;
-    renames[olds[pair.gone]->source] = added[pair.added];
-  }
-  return renames;
+  return best_matches(plan, pairs, samples, olds, added);
 }
 
 }  // namespace syncline

@@ -24,7 +24,7 @@ struct TableReport {
   std::vector<std::string> notes;
   std::optional<Error> error;
   Findings findings;
-  bool absent = false;  // from the target, as `verify` found
+  bool absent = false;  // `verify` found that the target lacks it, or a column of it
 
   [[nodiscard]] std::string_view status() const {
     if (!error) return "done";

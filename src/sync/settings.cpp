@@ -11,16 +11,26 @@
 namespace syncline {
 namespace {
 
-Settings common_to(const std::vector<const TableRecord*>& siblings) {
+Settings inherited(const TableName& table, const std::string& default_schema,
+                   const std::vector<const TableRecord*>& siblings) {
   if (siblings.empty()) return {};
   Settings common = siblings[0]->settings;
-  for (const char* name : {"key", "where", "columns", "target-table"}) common.erase(name);
+  for (const char* name : {"key", "target-table"}) common.erase(name);
+  Settings hiding;
   for (const TableRecord* sibling : siblings) {
     std::erase_if(common, [&](const auto& entry) {
       return !sibling->settings.contains(entry.first) || sibling->settings.at(entry.first) != entry.second;
     });
+    // A filter was meant for this table only if the run that gave it would have chosen this table.
+    const auto chooses = [&](const std::string& pattern) { return matches(pattern, table, default_schema); };
+    if (!sibling->tables.empty() && std::ranges::none_of(sibling->tables, chooses)) {
+      for (const char* name : {"where", "columns"}) common.erase(name);
+    }
+    for (const char* name : {"mask", "drop-columns"}) {
+      if (sibling->settings.contains(name)) hiding = combined(hiding, {{name, sibling->settings.at(name)}});
+    }
   }
-  return common;
+  return combined(common, hiding);
 }
 
 // The column that is spelled exactly so comes first.
@@ -45,8 +55,11 @@ void check_columns(const Settings& settings, const std::vector<const Table*>& ta
     const auto has_it = [&](const Table* table) { return !columns_named(entry, *table, default_schema).empty(); };
     // A hidden column that has vanished stops its table alone.
     const auto had_it = [&](const TableRecord* record) {
-      return std::ranges::any_of(
-          record->hidden, [&](auto& name) { return names_column(entry, record->source_table, name, default_schema); });
+      const auto is_it = [&](const std::string& name) {
+        return names_column(entry, record->source_table, name, default_schema);
+      };
+      return std::ranges::any_of(record->hidden, is_it) ||
+             std::ranges::any_of(record->retired, is_it, &ColumnRecord::source);
     };
     if (std::ranges::any_of(tables, has_it) || std::ranges::any_of(records, had_it)) return;
     const std::string nearest = did_you_mean(entry, all);
@@ -84,7 +97,8 @@ Settings settings_for(const TableName& table, const SyncOptions& options, const 
     for (const auto& [name, values] : settings) given[name].insert(given[name].end(), values.begin(), values.end());
   }
   Settings earlier;
-  if (!options.complete) earlier = remembered != nullptr ? remembered->settings : common_to(siblings);
+  if (!options.complete)
+    earlier = remembered != nullptr ? remembered->settings : inherited(table, default_schema, siblings);
   Settings settings = combined(earlier, given);
   const TableOptions now = TableOptions::from(settings);
   if (!now.full_ddl) return settings;

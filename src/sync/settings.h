@@ -9,7 +9,7 @@
 namespace syncline {
 
 // What a table's settings are in this run: the job's, over those that it remembers. A table that is new to the target
-// starts with what all `siblings`, the other tables from its source, have in common.
+// starts with what all `siblings`, the other tables from its source, have in common, and with the masks of any.
 Settings settings_for(const TableName& table, const SyncOptions& options, const std::string& default_schema,
                       const TableRecord* remembered, const std::vector<const TableRecord*>& siblings);
 

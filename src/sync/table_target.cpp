@@ -21,6 +21,11 @@ std::string optional_part(const SchemaChange& change) {
                          fmt::join(change.index.columns, ", "));
     case Action::AddForeignKey:
       return fmt::format("not carried over: the foreign key on ({})", fmt::join(change.foreign_key.columns, ", "));
+    case Action::ChangeColumn: {
+      const bool only_tightens =
+          change.before.nullable && !change.column.nullable && change.before.type.native == change.column.type.native;
+      return only_tightens ? "not carried over: the NOT NULL of column " + change.column.name : "";
+    }
     case Action::DropIndex: return "not dropped: index " + change.index.name;
     case Action::DropColumn: return "not dropped: column " + change.column.name;
     default: return "";
@@ -38,20 +43,22 @@ bool rules_changed(const TablePlan& plan) {
 }  // namespace
 
 void make_change(Schema& schema, const Table& table, const SchemaChange& change, bool dry_run, TableReport& report) {
-  for (const std::string& statement : schema.statements(table, change)) {
-    try {
+  std::string doing = "the change";
+  try {
+    for (const std::string& statement : schema.statements(table, change)) {
+      doing = statement.substr(0, 80);
       if (!dry_run) schema.apply(statement);
       if (change.action != Action::AdvanceCounter) report.statements.push_back(statement);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Failed && error.kind() != ErrorKind::Refused) throw;
-      const std::string part = optional_part(change);
-      if (part.empty()) {
-        throw Error(ErrorKind::Failed, fmt::format("the target refused {}: {}", statement.substr(0, 80), error.what()),
-                    error.hint(), error.code());
-      }
-      report.note(fmt::format("{}: {}", part, error.what()));
+      crash_point("schema-changed");
     }
-    crash_point("schema-changed");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Failed && error.kind() != ErrorKind::Refused) throw;
+    const std::string part = optional_part(change);
+    if (part.empty()) {
+      throw Error(ErrorKind::Failed, fmt::format("the target refused {}: {}", doing, error.what()), error.hint(),
+                  error.code());
+    }
+    report.note(fmt::format("{}: {}", part, error.what()));
   }
 }
 
@@ -87,12 +94,12 @@ void TableTarget::read_state() {
   // The source's snapshot was taken after the plan's epoch was read, and may be older than what a later one covers.
   if (streams.empty() || streams[0].epoch != plan_.epoch) throw_contended();
   state_ = ScanState::decode(streams[0].checkpoint);
-  take_in_lanes(std::move(streams));
+  take_in_lanes(streams);
 }
 
-void TableTarget::take_in_lanes(std::vector<StoredStream> streams) {
+void TableTarget::take_in_lanes(const std::vector<StoredStream>& streams) {
   state_.take_in_lanes(streams);
-  for (StoredStream& lane : streams) {
+  for (const StoredStream& lane : streams) {
     if (lane.part != 0) lanes_.push_back({lane.part, lane.epoch});
   }
 }
@@ -134,7 +141,8 @@ void TableTarget::define() {
   if (plan_.rebuild) {
     std::erase_if(plan_.rebuild->steps,
                   [](const SchemaChange& change) { return change.action == Action::PrepareTypes; });
-    changes.push_back({.action = Action::CreateShadow, .shadow = plan_.rebuild->shadow, .steps = plan_.rebuild->steps});
+    changes.push_back(
+        {.action = Action::CreateShadow, .shadow = plan_.rebuild->shadow, .steps = &plan_.rebuild->steps});
   }
   run_ddl(changes);
   defined_ = true;
@@ -145,10 +153,7 @@ void TableTarget::define() {
       claim();
     }
   } else if (!dry_run_) {
-    const std::uint64_t lost = carry_rows(context_, target_, plan_);
-    if (lost > 0)
-      report_.note(
-          fmt::format("rows that had left the source and do not fit the new definition were erased: {}", lost));
+    carry_rows(context_, target_, plan_, report_);
   }
 }
 
@@ -171,9 +176,10 @@ void TableTarget::complete(const Counts& counts) {
   uncommitted_ += counts;
   if (plan_.rebuild) {
     state_.trusted = false;
-    run_ddl({{.action = Action::SwapShadow, .shadow = plan_.rebuild->shadow, .steps = plan_.rebuild->steps}});
+    run_ddl({{.action = Action::SwapShadow, .shadow = plan_.rebuild->shadow, .steps = &plan_.rebuild->steps}});
     state_.trusted = true;
     plan_.rebuild.reset();
+    report_.note("it needed a rebuild, since its new definition cannot be given to it in place");
     save_record();
   }
   // It would end the transaction that the relatives share, so it waits until that has ended.

@@ -63,7 +63,7 @@ class TableTarget {
 
  private:
   void read_state();
-  void take_in_lanes(std::vector<StoredStream> streams);
+  void take_in_lanes(const std::vector<StoredStream>& streams);
   void refuse_if_foreign() const;
   void claim();
   void define();

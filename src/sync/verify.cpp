@@ -160,8 +160,9 @@ void verify_table(const Context& context, TablePlan& plan, TableReport& report) 
     report.absent = !plan.existing;
     if (report.absent) report.note("the target has no such table");
     for (const ColumnRecord& names : plan.record.columns) {
-      if (plan.existing && plan.existing->column(names.target) == nullptr)
-        report.note("the target has no column " + names.target);
+      if (!plan.existing || plan.existing->column(names.target) != nullptr) continue;
+      report.absent = true;
+      report.note("the target has no column " + names.target);
     }
     if (plan.before && (!plan.changes.empty() || plan.rebuild))
       report.note("its definition has changed since the last sync");

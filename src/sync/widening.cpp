@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "data/conversion.h"
-#include "sync/evolve.h"
+#include "sync/design.h"
 
 namespace syncline {
 namespace {

@@ -14,9 +14,10 @@ from harness.servers import free_port, wait_until
 routes = pytest.mark.routes
 KEY = {"SYNCLINE_MASK_KEY": "a long secret"}
 PEOPLE = (
-    "CREATE TABLE t (id integer PRIMARY KEY, mail varchar(30) NOT NULL, pay integer NOT NULL, note varchar(30), pin varchar(30));"
-    "INSERT INTO t VALUES (1, 'secret1@x', 777001, 'secret note', 'secret pin'), (2, 'secret2@x', 777002, NULL, NULL), (3, 'secret3@x', 777003, 'secret', 'secret');"
-    "CREATE TABLE u (mail text); INSERT INTO u VALUES ('secret1@x');"
+    "CREATE TABLE t (id integer PRIMARY KEY, mail varchar(30) NOT NULL, pay integer NOT NULL, note varchar(30), pin"
+    " varchar(30));INSERT INTO t VALUES (1, 'secret1@x', 777001, 'secret note', 'secret pin'), (2, 'secret2@x', 777002,"
+    " NULL, NULL), (3, 'secret3@x', 777003, 'secret', 'secret');CREATE TABLE u (mail text); INSERT INTO u VALUES"
+    " ('secret1@x');"
 )
 MASKS = ("--mask", "mail=hash", "--mask", "t.pay=null", "--mask", "note=constant:hidden", "--drop-columns", "pin")
 
@@ -43,8 +44,8 @@ def test_a_row_that_leaves_the_filter_is_a_delete(route):
 
 def test_names_and_types(route):
     route.source.run(
-        'CREATE TABLE "OrderLines" ("OrderID" integer PRIMARY KEY, "Unit Price" integer, "HTTPCode" integer, x integer);'
-        'INSERT INTO "OrderLines" VALUES (1, 2, 3, 4)'
+        'CREATE TABLE "OrderLines" ("OrderID" integer PRIMARY KEY, "Unit Price" integer, "HTTPCode" integer, x'
+        ' integer);INSERT INTO "OrderLines" VALUES (1, 2, 3, 4)'
     )
     options = (
         "--names",
@@ -83,6 +84,8 @@ def test_masked_and_dropped_values_never_arrive(route):
     route.source.run(PEOPLE)
     assert "SYNCLINE_MASK_KEY" in route.sync(*MASKS, status=2).err
     assert "Did you mean mail?" in route.sync("--mask", "mial=null", status=2).err
+    if route.target.engine != "sqlite":
+        assert "does not fit" in route.sync("--table", "t", "--mask", "pay=constant:x", status=2).err
     first = route.sync(*MASKS, env=KEY)
     assert route.target.query("SELECT id, pay, note FROM t JOIN u USING (mail)") == [("1", None, "hidden")]
     assert "pin" not in route.target.columns("t")
@@ -153,7 +156,8 @@ def bastion(tmp_path):
     for name in ("host", "user", "impostor"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
     (tmp_path / "sshd").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {tmp_path}/host\nAuthorizedKeysFile {tmp_path}/user.pub\nStrictModes no\nPidFile none\nUsePAM yes\n"
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {tmp_path}/host\nAuthorizedKeysFile {tmp_path}/user.pub\nStrictModes"
+        f" no\nPidFile none\nUsePAM {'yes' if os.geteuid() == 0 else 'no'}\n"
     )
     (tmp_path / "config").write_text(
         f"IdentityFile {tmp_path}/user\nUserKnownHostsFile {tmp_path}/known\nBatchMode yes\n"
@@ -183,3 +187,38 @@ def test_ssh_with_its_host_key_checking(route, bastion, tmp_path):
     assert [route.sync(*options, env=env).counts()[0] for _ in range(2)] == [100, 0]
     assert (tmp_path / "log").read_text().count("Accepted publickey") == 4
     route.check()
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["ALTER TABLE t RENAME TO renamed", "ALTER TABLE t RENAME COLUMN mail TO old; ALTER TABLE t ADD mail text"],
+)
+@routes(source="sqlite", target="sqlite")
+def test_no_rename_lets_a_hidden_value_through(route, change):
+    route.source.run(PEOPLE + "DROP TABLE u")
+    route.sync("--mask", "t.mail=null", "--drop-columns", "t.pin,t.note,t.pay")
+    route.source.run(change)
+    assert "renamed" in route.sync(status=1).err
+    assert_no_secret(route.target)
+
+
+@routes(source="sqlite", target="postgres mysql")
+def test_adopted_rows_and_dropped_columns_are_scrubbed_too(route):
+    route.step(PEOPLE + "DROP TABLE u")
+    route.step("DELETE FROM t WHERE id = 3")
+    route.command("detach")
+    route.sync("--adopt", "--mask", "mail=hash", "--drop-columns", "pay,pin", env=KEY)
+    route.source.run("ALTER TABLE t DROP COLUMN note")
+    route.sync(env=KEY)
+    route.sync("--mask", "note=null", env=KEY)
+    assert_no_secret(route.target)
+
+
+@routes(source="sqlite", target="sqlite")
+def test_a_new_table_gets_the_filters_and_masks_of_its_siblings(route):
+    table = "CREATE TABLE {0} (id INT, s TEXT); INSERT INTO {0} VALUES (1, 'secret'), (2, 'secret');"
+    route.source.run(table.format("a"))
+    route.sync("--where", "id = 1", "--mask", "s=null")
+    route.source.run(table.format("b"))
+    route.sync()
+    assert route.target.query("SELECT * FROM b") == [("1", None)]

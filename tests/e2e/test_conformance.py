@@ -148,7 +148,8 @@ def test_choosing_tables_and_views(route):
 
 def test_a_named_key_rejects_null_and_repeats(route):
     route.source.run(
-        "CREATE TABLE t (code integer, v varchar(9)); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (2, 'c'), (NULL, 'd'), (3, 'e')"
+        "CREATE TABLE t (code integer, v varchar(9)); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (2, 'c'), (NULL, 'd'),"
+        " (3, 'e')"
     )
     assert route.sync("--key", "code", status=3).counts() == (2, 0, 0, 3)
     assert sorted((r["values"]["v"], r["key"]["code"], "NULL" in r["cause"]) for r in route.rejects()) == [
@@ -172,7 +173,9 @@ def test_a_unique_key_without_nulls_serves_and_indexes_are_made(route):
     assert route.step("UPDATE t SET code = 2") == (1, 0, 1, 0)  # the marked row has the same mail
     select = {
         "postgres": "SELECT indexname FROM pg_indexes WHERE tablename = 't'",
-        "mysql": "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 't'",
+        "mysql": (
+            "SELECT INDEX_NAME FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 't'"
+        ),
         "sqlite": "SELECT name FROM pragma_index_list('t')",
     }[route.target.engine]
     assert {name for name, in route.target.query(select)} - {"t_pkey", "PRIMARY", "sqlite_autoindex_t_1"} == {

@@ -22,7 +22,8 @@ def make_user(db, privileges, on=None, limit=0):
     if db.engine == "postgres":
         db.run(f"CREATE ROLE {user} LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT {limit or -1}")
         db.run(
-            f"REVOKE TEMP ON DATABASE {db.name} FROM PUBLIC; GRANT {privileges} ON {on or 'ALL TABLES IN SCHEMA public'} TO {user}"
+            f"REVOKE TEMP ON DATABASE {db.name} FROM PUBLIC; GRANT {privileges} ON"
+            f" {on or 'ALL TABLES IN SCHEMA public'} TO {user}"
         )
     else:
         db.run(f"CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{PASSWORD}' WITH MAX_USER_CONNECTIONS {limit}")
@@ -144,7 +145,7 @@ def test_mysql_without_local_infile(own_server, database):
 def certificates(folder):
     for name in ("server", "other"):
         subprocess.run(
-            f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -keyout {name}.key -out {name}.crt".split(),
+            f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout {name}.key -out {name}.crt".split(),
             cwd=folder,
             check=True,
             capture_output=True,

@@ -163,7 +163,8 @@ def test_ctrl_c_stops_cleanly(route):
 def cut_connections(db):
     if db.engine == "postgres":
         db.run(
-            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{db.name}' AND pid <> pg_backend_pid()"
+            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{db.name}' AND pid <>"
+            " pg_backend_pid()"
         )
     elif db.engine == "mysql":
         for (id,) in db.query(

@@ -8,9 +8,9 @@ import pytest
 from program import BINARY, ROOT, environment
 
 SHOP = (
-    "CREATE TABLE customers (id integer PRIMARY KEY, email varchar(80) UNIQUE, phone varchar(20));"
-    "CREATE TABLE orders (id integer PRIMARY KEY, customer integer, total decimal(9,2), FOREIGN KEY (customer) REFERENCES customers (id));"
-    "INSERT INTO customers VALUES (1, 'a@example.com', '555'); INSERT INTO orders VALUES (1, 1, 9.5), (2, 1, 0)"
+    "CREATE TABLE customers (id integer PRIMARY KEY, email varchar(80) UNIQUE, phone varchar(20));CREATE TABLE orders"
+    " (id integer PRIMARY KEY, customer integer, total decimal(9,2), FOREIGN KEY (customer) REFERENCES customers"
+    " (id));INSERT INTO customers VALUES (1, 'a@example.com', '555'); INSERT INTO orders VALUES (1, 1, 9.5), (2, 1, 0)"
 )
 
 

@@ -55,6 +55,7 @@ def copy_in(folder, database):
 SAVED = {
     "plain": JOBS.encode(),
     "crlf": JOBS.replace("\n", "\r\n").encode(),
+    "cr": JOBS.replace("\n", "\r").encode(),
     "bom": JOBS.encode("utf-8-sig"),
     "utf-16": JOBS.replace("\n", "\r\n").encode("utf-16"),
     "no last newline": JOBS.rstrip().encode(),
@@ -119,6 +120,7 @@ def test_a_job_that_fails_stops_no_other(folder):
         ("  second:", "  main:", "line 22: main is given twice"),
         ("    table: other", "\ttable: other", "line 25"),
         ("table: other", "table: *_log", "line 25: this is not valid YAML"),
+        ("table: other", "table:\u00a0other", "Line 25 has a no-break space"),
         ("table: other", "table:", "line 25: table has no value"),
         ("${COPY:-copy.db}", "${COPY}", "line 5: the variable COPY is not set"),
         ("shop: shop.db", "shop: postgres://u:hunter2/x@127.0.0.1:1/d", "line 3: malformed address"),

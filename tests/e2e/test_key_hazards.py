@@ -26,7 +26,8 @@ def test_h19_names_that_collide(route):
     names = ["id", "a b", "a-b", "Qty", "qty", "É", "é", "e", "🦊", "end ", "rowid", "_rowid_", "oid"]
     route.source.run(
         f"""CREATE TABLE t ("{'" int, "'.join(names)}" int); INSERT INTO t VALUES {tuple(range(len(names)))};"""
-        'CREATE TABLE "T" (n int); INSERT INTO "T" VALUES (1); CREATE TABLE sqlite_x (n int); INSERT INTO t (id) VALUES (9)'
+        'CREATE TABLE "T" (n int); INSERT INTO "T" VALUES (1); CREATE TABLE sqlite_x (n int); INSERT INTO t (id)'
+        " VALUES (9)"
     )
     targets = {table["name"]: table["target"] for table in route.sync().json["tables"]}
     route.source.run("DELETE FROM t WHERE id = 9")
@@ -152,8 +153,10 @@ def test_h48_a_row_that_a_trigger_swallows_is_a_reject(route):
     route.target.run(
         "CREATE TABLE t (id integer PRIMARY KEY, n integer, s varchar(200));"
         + {
-            "postgres": "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
-            "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 7) EXECUTE FUNCTION f()",
+            "postgres": (
+                "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
+                "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 7) EXECUTE FUNCTION f()"
+            ),
             "sqlite": "CREATE TRIGGER g BEFORE INSERT ON t WHEN NEW.id = 7 BEGIN SELECT RAISE(IGNORE); END",
         }[route.target.engine]
     )

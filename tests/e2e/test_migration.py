@@ -30,10 +30,10 @@ def company(db):
     later = "ALTER TABLE dept ADD FOREIGN KEY (boss) REFERENCES staff (id);"
     at_once = ", FOREIGN KEY (boss) REFERENCES staff (id)" if db.engine == "sqlite" else ""
     db.run(
-        f"CREATE TABLE dept (id integer PRIMARY KEY, boss integer NOT NULL{at_once});"
-        "CREATE TABLE staff (id integer PRIMARY KEY, dept integer NOT NULL, mentor integer, desk integer NOT NULL UNIQUE,"
-        " FOREIGN KEY (dept) REFERENCES dept (id) ON DELETE CASCADE, FOREIGN KEY (mentor) REFERENCES staff (id));"
-        "CREATE TABLE task (id integer PRIMARY KEY, owner integer NOT NULL, FOREIGN KEY (owner) REFERENCES staff (id) ON DELETE CASCADE);"
+        f"CREATE TABLE dept (id integer PRIMARY KEY, boss integer NOT NULL{at_once});CREATE TABLE staff (id integer"
+        " PRIMARY KEY, dept integer NOT NULL, mentor integer, desk integer NOT NULL UNIQUE, FOREIGN KEY (dept)"
+        " REFERENCES dept (id) ON DELETE CASCADE, FOREIGN KEY (mentor) REFERENCES staff (id));CREATE TABLE task (id"
+        " integer PRIMARY KEY, owner integer NOT NULL, FOREIGN KEY (owner) REFERENCES staff (id) ON DELETE CASCADE);"
         + ("" if at_once else later)
     )
 
@@ -107,11 +107,11 @@ def test_a_row_whose_parent_is_left_out_is_a_reject(route):
 def test_h52_cutover_leaves_a_database_that_an_application_can_write(route, first):
     reference = "int unsigned" if route.source.engine == "mysql" else "smallint"
     route.source.run(
-        f"CREATE TABLE t (id {COUNTER[route.source.engine]}, s varchar(9) NOT NULL DEFAULT 'it''s', n decimal(5,2) DEFAULT -1.5,"
-        " flag boolean DEFAULT true, made timestamp DEFAULT CURRENT_TIMESTAMP, code integer UNIQUE, CHECK (n < 100));"
-        f"CREATE TABLE c (id integer PRIMARY KEY, t_id {reference}, FOREIGN KEY (t_id) REFERENCES t (id));"
-        "INSERT INTO t (code) VALUES (1), (2), (3); INSERT INTO t (id) VALUES (70); INSERT INTO c VALUES (1, 70);"
-        "CREATE VIEW recent AS SELECT id FROM t"
+        f"CREATE TABLE t (id {COUNTER[route.source.engine]}, s varchar(9) NOT NULL DEFAULT 'it''s', n decimal(5,2)"
+        " DEFAULT -1.5, flag boolean DEFAULT true, made timestamp DEFAULT CURRENT_TIMESTAMP, code integer UNIQUE,"
+        f" CHECK (n < 100));CREATE TABLE c (id integer PRIMARY KEY, t_id {reference}, FOREIGN KEY (t_id) REFERENCES t"
+        " (id));INSERT INTO t (code) VALUES (1), (2), (3); INSERT INTO t (id) VALUES (70); INSERT INTO c VALUES (1,"
+        " 70);CREATE VIEW recent AS SELECT id FROM t"
     )
     route.step("SELECT 1", *first)
     route.step("DELETE FROM t WHERE id = 2")
@@ -138,13 +138,17 @@ def test_counters_pass_keys_that_the_source_has_used_and_deleted(route):
 
 def test_constraints_follow_the_source(route):
     route.step(
-        "CREATE TABLE p (id integer PRIMARY KEY); CREATE TABLE t (id integer PRIMARY KEY, p integer, FOREIGN KEY (p) REFERENCES p (id));"
-        "CREATE UNIQUE INDEX one ON t (p); INSERT INTO p VALUES (1); INSERT INTO t VALUES (1, 1)",
+        (
+            "CREATE TABLE p (id integer PRIMARY KEY); CREATE TABLE t (id integer PRIMARY KEY, p integer, FOREIGN KEY"
+            " (p) REFERENCES p (id));CREATE UNIQUE INDEX one ON t (p); INSERT INTO p VALUES (1); INSERT INTO t VALUES"
+            " (1, 1)"
+        ),
         *FULL,
     )
     route.step(
-        "DROP TABLE t; DROP TABLE p; CREATE TABLE p (id bigint PRIMARY KEY); INSERT INTO p VALUES (1), (5000000000);"
-        "CREATE TABLE t (id integer PRIMARY KEY, p bigint, FOREIGN KEY (p) REFERENCES p (id)); INSERT INTO t VALUES (1, 1), (2, 1)"
+        "DROP TABLE t; DROP TABLE p; CREATE TABLE p (id bigint PRIMARY KEY); INSERT INTO p VALUES (1),"
+        " (5000000000);CREATE TABLE t (id integer PRIMARY KEY, p bigint, FOREIGN KEY (p) REFERENCES p (id)); INSERT"
+        " INTO t VALUES (1, 1), (2, 1)"
     )
     refuses(route.target, "INSERT INTO t VALUES (3, 7)")
     route.step("DROP TABLE t; CREATE TABLE t (id integer PRIMARY KEY, p bigint); INSERT INTO t VALUES (1, 7)")
@@ -173,10 +177,10 @@ def sakila_in_mariadb(database):
     db.run(
         "SET foreign_key_checks = 0;"
         + "".join(changes)
-        + "ALTER TABLE film MODIFY rating enum('G','PG','PG-13','R','NC-17') DEFAULT 'G';"
-        "ALTER TABLE rental MODIFY last_update timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP;"
-        "CREATE VIEW actor_names AS SELECT first_name FROM actor; CREATE PROCEDURE report() SELECT 1;"
-        "CREATE TRIGGER upper_name BEFORE INSERT ON actor FOR EACH ROW SET NEW.last_name = UPPER(NEW.last_name)"
+        + "ALTER TABLE film MODIFY rating enum('G','PG','PG-13','R','NC-17') DEFAULT 'G';ALTER TABLE rental MODIFY"
+        " last_update timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP;CREATE VIEW"
+        " actor_names AS SELECT first_name FROM actor; CREATE PROCEDURE report() SELECT 1;CREATE TRIGGER upper_name"
+        " BEFORE INSERT ON actor FOR EACH ROW SET NEW.last_name = UPPER(NEW.last_name)"
     )
     return db
 
@@ -190,9 +194,9 @@ def test_sakila_moves_from_mariadb_to_postgresql_under_writes(database):
 
     def work():
         route.source.run(
-            f"BEGIN; {rent.format(rng.randint(1, 4000), rng.randint(1, 500))};"
-            "INSERT INTO payment (customer_id, staff_id, rental_id, amount, payment_date, last_update) VALUES (1, 1, LAST_INSERT_ID(), 2.99, NOW(), NOW());"
-            f"DELETE FROM rental WHERE rental_id = {rng.randint(1, 16000)}; COMMIT"
+            f"BEGIN; {rent.format(rng.randint(1, 4000), rng.randint(1, 500))};INSERT INTO payment (customer_id,"
+            " staff_id, rental_id, amount, payment_date, last_update) VALUES (1, 1, LAST_INSERT_ID(), 2.99, NOW(),"
+            f" NOW());DELETE FROM rental WHERE rental_id = {rng.randint(1, 16000)}; COMMIT"
         )
 
     with writing(work):
@@ -212,3 +216,31 @@ def test_sakila_moves_from_mariadb_to_postgresql_under_writes(database):
     highest = int(route.source.value("SELECT max(rental_id) FROM rental"))
     assert int(route.target.psql(rent.format(1, 1) + " RETURNING rental_id")) > highest
     refuses(route.target, rent.format(99999, 1))
+
+
+def test_what_the_source_has_dropped_blocks_nothing(route):
+    route.step(
+        (
+            "CREATE TABLE t (id integer PRIMARY KEY, u integer NOT NULL UNIQUE, z integer);"
+            "CREATE TABLE c (p integer, FOREIGN KEY (p) REFERENCES t (id));"
+            "INSERT INTO t VALUES (1, 10, 5), (2, 20, 6), (3, 30, 7); INSERT INTO c VALUES (3)"
+        ),
+        *FULL,
+    )
+    route.step("DROP TABLE c; DELETE FROM t WHERE id = 3; ALTER TABLE t DROP COLUMN z")
+    assert route.step("UPDATE t SET u = u + 100; UPDATE t SET u = 130 - u") == (0, 2, 0, 0)
+    assert route.target.query("SELECT u, z FROM t ORDER BY id") == [("20", "5"), ("10", "6")]
+
+
+@routes(source="sqlite")
+def test_constraints_that_the_target_lacks_are_added_or_listed(route):
+    route.step("CREATE TABLE t (id INTEGER PRIMARY KEY, u INT UNIQUE); INSERT INTO t VALUES (1, 1)", *FULL)
+    route.source.run("ALTER TABLE t ADD n INT NOT NULL DEFAULT 3")
+    listed = route.command("cutover").json["not_carried_over"]
+    if route.target.engine == "sqlite":
+        assert listed == ["t: the NOT NULL of column n"]
+    else:
+        with pytest.raises(RuntimeError, match="(?i)null"):
+            route.target.run("INSERT INTO t (n) VALUES (NULL)")
+    route.source.run("CREATE UNIQUE INDEX by_n ON t (n)")
+    assert "t: the unique key on (n)" in route.command("cutover", "--adopt").json["not_carried_over"]

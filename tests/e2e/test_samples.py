@@ -30,11 +30,11 @@ def change_at_random(db, rng):
     statements = {
         "postgres": ["SET session_replication_role = replica"],
         "mysql": ["SET foreign_key_checks = 0"],
-        "sqlite": [
-            f"DROP TRIGGER {name}" for name, in db.query("SELECT name FROM sqlite_schema WHERE type = 'trigger'")
-        ]
-        if db.engine == "sqlite"
-        else [],
+        "sqlite": (
+            [f"DROP TRIGGER {name}" for name, in db.query("SELECT name FROM sqlite_schema WHERE type = 'trigger'")]
+            if db.engine == "sqlite"
+            else []
+        ),
     }[db.engine]
     for table in db.tables():
         types = db.columns(table)

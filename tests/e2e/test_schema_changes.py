@@ -26,7 +26,8 @@ def attach_things(db):
     )
     if db.engine == "postgres":
         db.run(
-            "GRANT SELECT ON t, vv TO pg_monitor; COMMENT ON VIEW v IS 'kept'; CREATE MATERIALIZED VIEW m AS SELECT a, n FROM v"
+            "GRANT SELECT ON t, vv TO pg_monitor; COMMENT ON VIEW v IS 'kept'; CREATE MATERIALIZED VIEW m AS SELECT a,"
+            " n FROM v"
         )
 
 
@@ -148,7 +149,8 @@ def test_new_and_dropped_tables_and_generated_columns(route):
     route.step(TABLE + "CREATE TABLE old (id integer); INSERT INTO old VALUES (1)")
     stored = "VIRTUAL" if route.source.engine == "sqlite" else "STORED"
     route.source.run(
-        f"DROP TABLE old; CREATE TABLE young (id integer); ALTER TABLE t ADD g integer GENERATED ALWAYS AS (n * 2) {stored}"
+        "DROP TABLE old; CREATE TABLE young (id integer); ALTER TABLE t ADD g integer GENERATED ALWAYS AS (n * 2)"
+        f" {stored}"
     )
     result = route.sync()
     assert result.counts() == (0, 3, 0, 0) and "old is gone" in result.json["notes"][0]
@@ -163,7 +165,8 @@ def test_freeze_holds_the_table_and_shows_the_difference(route):
     result = route.sync(status=5)
     assert all(part in result.err.lower() for part in ("column n is gone", "extra", "(9)"))
     assert result.counts() == (1, 0, 0, 0) and route.target.count("t") == 3
-    route.step("SELECT 1", "--schema-changes", "evolve")
+    route.step("SELECT 1", "--reload")
+    route.step("ALTER TABLE t ADD later integer", status=5)
 
 
 @pytest.mark.parametrize("way", ["--reload", "--adopt"])
@@ -219,7 +222,8 @@ class Drifter:
         self.db, self.rng, self.serial, self.key = db, rng, 0, "id"
         self.columns = {"c": "bigint"}
         db.run(
-            f"CREATE TABLE t (id integer, twin integer, c bigint, PRIMARY KEY (id)); INSERT INTO t SELECT n, n, n FROM {db.series(600)}"
+            "CREATE TABLE t (id integer, twin integer, c bigint, PRIMARY KEY (id)); INSERT INTO t SELECT n, n, n FROM"
+            f" {db.series(600)}"
         )
 
     def rebuild(self, values):
@@ -254,7 +258,8 @@ class Drifter:
         self.serial += 1
         new = 1000 + self.serial
         self.db.run(
-            f"DELETE FROM t WHERE id % 40 = {at}; UPDATE t SET {column} = NULL WHERE id % 17 = {at % 17}; INSERT INTO t (id, twin) VALUES ({new}, {new})"
+            f"DELETE FROM t WHERE id % 40 = {at}; UPDATE t SET {column} = NULL WHERE id % 17 = {at % 17}; INSERT INTO t"
+            f" (id, twin) VALUES ({new}, {new})"
         )
 
 
@@ -270,3 +275,30 @@ def test_random_ddl_and_dml(route, options):
             route.command("verify", status=4)
         route.step("SELECT 1")
         route.command("verify")
+
+
+def test_a_new_flag_is_not_taken_for_a_dropped_one(route):
+    route.step("CREATE TABLE t (id integer PRIMARY KEY, banned integer); INSERT INTO t VALUES (1, 0), (2, 0), (3, 1)")
+    route.step("ALTER TABLE t DROP COLUMN banned; ALTER TABLE t ADD vip integer DEFAULT 0")
+    assert route.target.count("t", "banned = 1") == 1
+
+
+@routes(source="sqlite")
+def test_views_survive_a_rename_and_the_end_of_soft_deletes(route):
+    route.step(TABLE)
+    route.target.run("CREATE VIEW v AS SELECT x.a AS a FROM t x WHERE _syncline_deleted_at IS NULL")
+    route.step("ALTER TABLE t RENAME COLUMN a TO b")
+    route.sync("--deletes", "hard")
+    assert route.target.count("v", "a = 'x'") == 1
+
+
+@pytest.mark.parametrize("only_in_target", ["rows", "column"])
+@routes(source="sqlite")
+def test_a_rebuild_does_not_lose_what_only_the_target_has(route, only_in_target):
+    route.step(TABLE, "--deletes", "ignore" if only_in_target == "rows" else "soft")
+    if only_in_target == "column":
+        route.target.run("ALTER TABLE t ADD mine integer; UPDATE t SET mine = 1")
+    before = route.target.query("SELECT * FROM t ORDER BY id")
+    redefine(route.source, "id integer, a varchar(5) NOT NULL, n integer, k integer PRIMARY KEY", "*, n")
+    assert "must be rebuilt" in route.sync(status=1).err
+    assert route.target.query("SELECT * FROM t ORDER BY id") == before

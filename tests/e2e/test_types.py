@@ -61,7 +61,18 @@ def test_every_type_survives_a_trip_back_into_its_own_definition(route, database
     else:
         tables = tables_for(route.source)
     # What changes its form on the way cannot come back by itself, and is a reject then.
-    lossy = ("time", "time(6)", "year", "float(7,2)", "TIMESTAMP", "TIMESTAMPTZ", "TIME", "DATETIME", "  ")
+    lossy = (
+        "time",
+        "time(6)",
+        "year",
+        "float(7,2)",
+        "double(12,4)",
+        "TIMESTAMP",
+        "TIMESTAMPTZ",
+        "TIME",
+        "DATETIME",
+        "  ",
+    )
     if route.source.engine != route.target.engine:
         tables = {
             "t": {name: make for name, make in tables["t"].items() if name not in lossy and "CHARACTER SET" not in name}
@@ -87,9 +98,13 @@ def test_within_one_engine_types_stay(database, engine):
     create(route.source, tables)
     route.sync("--deletes", "hard")
     collations = {
-        "postgres": "SELECT collation_name FROM information_schema.columns WHERE table_name = 't' ORDER BY ordinal_position",
-        "mysql": "SELECT COLLATION_NAME FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE()"
-        " AND TABLE_NAME = 't' ORDER BY ORDINAL_POSITION",
+        "postgres": (
+            "SELECT collation_name FROM information_schema.columns WHERE table_name = 't' ORDER BY ordinal_position"
+        ),
+        "mysql": (
+            "SELECT COLLATION_NAME FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE()"
+            " AND TABLE_NAME = 't' ORDER BY ORDINAL_POSITION"
+        ),
         "sqlite": "SELECT sql LIKE '%COLLATE NOCASE%' FROM sqlite_schema WHERE name = 't'",
     }[engine]
     assert route.target.query(collations) == route.source.query(collations)

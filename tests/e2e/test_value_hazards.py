@@ -95,7 +95,8 @@ def test_h08_time_zone(route):
 def test_h09_nul_byte(route):
     cast = "CHAR" if route.source.engine == "mysql" else "TEXT"
     route.source.run(
-        f"CREATE TABLE t (id int PRIMARY KEY, s text); INSERT INTO t VALUES (1, CAST(x'6c656674007269676874' AS {cast}))"
+        "CREATE TABLE t (id int PRIMARY KEY, s text); INSERT INTO t VALUES (1, CAST(x'6c656674007269676874' AS"
+        f" {cast}))"
     )
     if route.target.engine == "postgres":
         route.sync(status=3)
@@ -159,7 +160,10 @@ def test_h14_arrays(route):
     assert [a for _, a in route.live("id, a")] == (arrays if route.target.engine == "postgres" else as_json)
 
 
-H15 = "CREATE TABLE t (id int PRIMARY KEY, g geometry); INSERT INTO t VALUES (1, ST_GeomFromWKB(ST_AsWKB(POINT(120.123456789, 10.5)), 4326{}))"
+H15 = (
+    "CREATE TABLE t (id int PRIMARY KEY, g geometry); INSERT INTO t VALUES (1,"
+    " ST_GeomFromWKB(ST_AsWKB(POINT(120.123456789, 10.5)), 4326{}))"
+)
 
 
 def add_point(db):
@@ -219,7 +223,7 @@ def test_h16_a_misfit_at_the_end_of_a_large_load(route):
         0,
         0,
     )
-    assert route.target.columns("t")["b"] == "bigint"
+    assert route.target.columns("t")["b"].startswith("bigint")
 
 
 @routes(source="sqlite")

@@ -60,7 +60,8 @@ def moment(pattern, first=1, last=9999, digits=6):
 def duration(digits):
     def make(rng):
         fraction = "." + "".join(rng.choices("0123456789", k=digits)) if digits else ""
-        return f"'{rng.choice(['', '-'])}{rng.choice([0, 5, 837])}:{rng.choice([0, 59]):02}:{rng.choice([0, 7]):02}{fraction}'"
+        sign, hours, minutes, seconds = map(rng.choice, (["", "-"], [0, 5, 837], [0, 59], [0, 7]))
+        return f"'{sign}{hours}:{minutes:02}:{seconds:02}{fraction}'"
 
     return make
 

@@ -38,7 +38,7 @@ std::int64_t share_of_key(const Table& table, const Index& index) {
 
 Type Designer::own_type(const std::string& native) const {
   const std::string& engine = connection_.facts().engine;
-  const Type type = describe_type(engine, native, "");
+  Type type = describe_type(engine, native, "");
   if (type.kind != Kind::Text) return type;
   return describe_type(engine, native, engine == kMariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin");
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "drivers/mysql/types.h"
+#include "drivers/mysql/views.h"
 #include "drivers/sql/clauses.h"
 #include "drivers/sql/definitions.h"
 
@@ -107,7 +108,7 @@ std::vector<std::string> MysqlSchema::create_shadow(const Table& table, const Sc
   return {fmt::format("DROP TABLE IF EXISTS {}, {}", shadow, connection_.quote(change.shadow.name + "_old")),
           fmt::format("CREATE TABLE {} LIKE {}", shadow, connection_.quote_table(table.name)),
           fmt::format("ALTER TABLE {} {}", shadow,
-                      sql::joined(change.steps, ", ", [&](auto& step) { return alteration(table, step); }))};
+                      sql::joined(*change.steps, ", ", [&](auto& step) { return alteration(table, step); }))};
 }
 
 std::vector<std::string> MysqlSchema::statements(const Table& table, const SchemaChange& change) {
@@ -121,6 +122,16 @@ std::vector<std::string> MysqlSchema::statements(const Table& table, const Schem
       return {
           fmt::format("CREATE TABLE {} ({}) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4", name, parts)};
     }
+    case Action::RenameColumn: {
+      std::vector<std::string> statements =
+          redirect_views(connection_, table.name, change.before.name, change.column.name);
+      statements.insert(statements.begin(), sql::common_statement(connection_, table, change));
+      return statements;
+    }
+    case Action::DropColumn:
+      if (!redirect_views(connection_, table.name, change.column.name, "").empty())
+        throw Error(ErrorKind::Failed, "a view uses it");
+      break;
     case Action::CreateShadow: return create_shadow(table, change);
     case Action::SwapShadow: {
       const std::string old = connection_.quote(change.shadow.name + "_old");

@@ -72,6 +72,7 @@ class CatalogReader {
                                     .base = stored && row[7].empty() && row[10] == "f",
                                     .writable = stored,
                                     .elsewhere = kind == 'f' && row[7].empty(),
+                                    .partitioned = kind == 'p',
                                     .estimated_rows = kind == 'p' ? 0 : std::stoull(row[6]),
                                     .estimated_bytes = std::stoull(row[5]) * 8192},
                           .relation = {.oid = row[0],
@@ -92,8 +93,8 @@ class CatalogReader {
              " CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, d.adrelid) END, a.attgenerated <> '', "
              "nullif(o.collname, 'default'), a.xmin,"
              " has_column_privilege(c.oid, a.attnum, 'SELECT'), s.oid,"
-             " CASE WHEN has_sequence_privilege(s.oid, 'SELECT, USAGE') AND s.kept THEN pg_sequence_last_value(s.oid) "
-             "END,"
+             " coalesce(CASE WHEN has_sequence_privilege(s.oid, 'SELECT, USAGE') AND s.kept"
+             " THEN pg_sequence_last_value(s.oid) END, (SELECT seqstart - 1 FROM pg_sequence WHERE seqrelid = s.oid)),"
              " EXISTS (SELECT FROM pg_depend p WHERE p.classid = 'pg_attrdef'::regclass AND p.objid = d.oid"
              "  AND p.deptype = 'n' AND p.refclassid <> 'pg_type'::regclass)"
              " FROM {} JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"
@@ -215,12 +216,24 @@ std::vector<std::string> read_other_objects(Connection& connection) {
            "'S'"
            "  AND NOT EXISTS (SELECT FROM pg_depend WHERE refobjid = c.oid AND classid = 'pg_attrdef'::regclass"
            "   OR objid = c.oid AND deptype = 'i')"
+           " UNION ALL SELECT 'pg_class'::regclass, oid, relnamespace, 'the step or sharing of sequence ' || "
+           "oid::regclass"
+           "  FROM pg_sequence JOIN pg_class ON oid = seqrelid WHERE seqincrement <> 1"
+           "  OR 1 < (SELECT count(*) FROM pg_depend JOIN pg_attrdef d ON d.oid = objid JOIN pg_class t ON t.oid = "
+           "adrelid"
+           "   WHERE classid = 'pg_attrdef'::regclass AND refobjid = seqrelid AND NOT t.relispartition)"
            " UNION ALL SELECT 'pg_proc'::regclass, oid, pronamespace, 'routine ' || oid::regprocedure FROM pg_proc p"
            "  WHERE NOT EXISTS (SELECT FROM pg_depend WHERE objid = p.oid AND deptype = 'i')"
            " UNION ALL SELECT 'pg_class'::regclass, c.oid, relnamespace, format('%s %I on %s', kind, name, "
            "c.oid::regclass)"
            "  FROM pg_class c JOIN (SELECT tgrelid, 'trigger', tgname FROM pg_trigger WHERE NOT tgisinternal"
            "  UNION ALL SELECT polrelid, 'policy', polname FROM pg_policy"
+           "  UNION ALL SELECT conrelid, 'the special clauses of', conname FROM pg_constraint k"
+           "   WHERE confmatchtype = 'f' OR contype IN ('p', 'u') AND condeferrable OR to_jsonb(k)->>'confdelsetcols' "
+           "<> ''"
+           "  UNION ALL SELECT indrelid, 'NULLS NOT DISTINCT of', relname FROM pg_index i JOIN pg_class ON oid = "
+           "indexrelid"
+           "   WHERE to_jsonb(i)->>'indnullsnotdistinct' = 'true'"
            "  UNION ALL SELECT ev_class, 'rule', rulename FROM pg_rewrite WHERE ev_type <> '1'"
            "  UNION ALL SELECT conrelid, CASE contype WHEN 'f' THEN 'foreign key' ELSE 'check' END, conname FROM "
            "pg_constraint"

@@ -23,12 +23,11 @@ std::string expression(const Connection& connection, const Column& column) {
   return fmt::format("CASE WHEN num_nulls({0}) = 0 THEN concat({0}) END", name);
 }
 
-std::string select_statement(const Connection& connection, const ReadRequest& request, bool partitioned) {
+std::string select_statement(const Connection& connection, const ReadRequest& request) {
   std::string list = sql::joined(request.columns, ", ", [&](const Column& c) { return expression(connection, c); });
   if (request.with_locator) list += fmt::format(", {}", kLocator);
-  const std::string select =
-      fmt::format("SELECT {} FROM {} WHERE {}", list, from_clause(connection, request.table->name, partitioned),
-                  sql::filter_condition(request.filter));
+  const std::string select = fmt::format("SELECT {} FROM {} WHERE {}", list, from_clause(connection, *request.table),
+                                         sql::filter_condition(request.filter));
   const Index* key = request.table->natural_key();
   const std::string order = request.in_key_order && key != nullptr
                                 ? " ORDER BY " + sql::joined(key->columns, ", ",
@@ -67,18 +66,18 @@ std::string select_statement(const Connection& connection, const ReadRequest& re
 
 }  // namespace
 
-std::string from_clause(const Connection& connection, const TableName& table, bool partitioned) {
-  return (partitioned ? "" : "ONLY ") + connection.quote_table(table);
+std::string from_clause(const Connection& connection, const Table& table) {
+  return (table.partitioned ? "" : "ONLY ") + connection.quote_table(table.name);
 }
 
-void read_rows(Connection& connection, const ReadRequest& request, bool partitioned, const BatchSink& sink) {
+void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink) {
   std::vector<Codec> codecs;
   codecs.reserve(request.columns.size() + 1);
   for (const Column& column : request.columns) codecs.push_back(codec_of(column.type));
   if (request.with_locator) codecs.push_back(Codec::Text);
 
   Batch batch(codecs.size());
-  const std::string select = select_statement(connection, request, partitioned);
+  const std::string select = select_statement(connection, request);
   connection.copy_out(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select), [&](std::string_view message) {
     decode_tuple(message, codecs, batch);
     if (batch.used_bytes() < request.batch_bytes) return;

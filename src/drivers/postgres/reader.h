@@ -8,10 +8,10 @@
 namespace syncline::postgres {
 
 // The table as it stands after FROM, without the tables that inherit from it.
-std::string from_clause(const Connection& connection, const TableName& table, bool partitioned);
+std::string from_clause(const Connection& connection, const Table& table);
 
 // Reads by binary COPY. Needs a transaction.
-void read_rows(Connection& connection, const ReadRequest& request, bool partitioned, const BatchSink& sink);
+void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink);
 
 // A locator is a row's table and its place in it.
 constexpr std::string_view kLocator = "concat(tableoid, ' ', ctid)";

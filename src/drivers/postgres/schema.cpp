@@ -71,9 +71,9 @@ std::vector<std::string> PostgresSchema::change_column(const Table& table, const
 // long as the server takes to copy the shadow. Materialized views are filled again at the end.
 std::vector<std::string> PostgresSchema::swap_in(const Table& table, const SchemaChange& change) {
   const std::string name = connection_.quote_table(table.name);
-  std::vector<std::string> statements = {"TRUNCATE " + name};
+  std::vector<std::string> statements = {"TRUNCATE ONLY " + name};
   std::vector<std::string> refreshes;
-  for (const SchemaChange& step : change.steps) {
+  for (const SchemaChange& step : *change.steps) {
     for (std::string& statement : in_place(table, step)) {
       constexpr std::string_view kMaterialized = "DROP MATERIALIZED VIEW ";
       if (statement.starts_with(kMaterialized)) refreshes.insert(refreshes.begin(), "REFRESH" + statement.substr(4));

@@ -74,8 +74,7 @@ class PostgresSource final : public Source, ChangeProbe {
   std::vector<std::string> other_objects() override { return read_other_objects(connection_); }
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
-    while_locked(*request.table, request.filter,
-                 [&] { read_rows(connection_, request, partitioned(*request.table), sink); });
+    while_locked(*request.table, request.filter, [&] { read_rows(connection_, request, sink); });
   }
 
   [[nodiscard]] std::unique_ptr<Source> fork() const override {
@@ -125,8 +124,8 @@ class PostgresSource final : public Source, ChangeProbe {
       rows = connection_.query(fmt::format(
           "SELECT {}, count(*), bool_or(age(xmin) BETWEEN 0 AND (SELECT age('{}'::xid))) FROM {} {} LIMIT {}",
           column.empty() ? "0" : fmt::format("{}::int8 >> {}", connection_.quote(column), shift),
-          static_cast<std::uint32_t>(since), from_clause(connection_, table.name, partitioned(table)),
-          column.empty() ? "" : "GROUP BY 1", limit + 1));
+          static_cast<std::uint32_t>(since), from_clause(connection_, table), column.empty() ? "" : "GROUP BY 1",
+          limit + 1));
     });
     if (rows.size() > limit) return std::nullopt;
     std::vector<Range> ranges;
@@ -139,8 +138,6 @@ class PostgresSource final : public Source, ChangeProbe {
   }
 
  private:
-  [[nodiscard]] bool partitioned(const Table& table) const { return snapshot_->relations.at(table.name).kind == 'p'; }
-
   // A table that was truncated, rewritten or replaced after the snapshot began reads as empty in it. So lock it and
   // all that lies behind it, then check that each is still what the snapshot knows. The locks last only for `work`,
   // which keeps the application's migrations waiting for as short a time as can be.
@@ -153,7 +150,7 @@ class PostgresSource final : public Source, ChangeProbe {
           "pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384 AND (SELECT c.relkind IN ('r', 'm') "
           "AND "
           "c.relfilenode <> pg_relation_filenode(c.oid) FROM pg_class c WHERE c.oid = l.relation) IS NOT FALSE)",
-          from_clause(connection_, table.name, partitioned(table)), sql::filter_condition(filter),
+          from_clause(connection_, table), sql::filter_condition(filter),
           connection_.text_literal(connection_.quote_table(table.name)), snapshot_->relations.at(table.name).oid));
       if (check[0][0] == "t") throw Error(ErrorKind::Transient, "the table was truncated or rewritten during the run");
       work();

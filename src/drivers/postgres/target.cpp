@@ -65,7 +65,7 @@ class PostgresTarget final : public sql::SqlTarget {
   [[nodiscard]] bool is_duplicate(const Error& refusal) const override { return refusal.code() == "23505"; }
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
-    connection_.transact([&] { read_rows(connection_, request, true, sink); });
+    connection_.transact([&] { read_rows(connection_, request, sink); });
   }
 
   [[nodiscard]] bool enforced() const override { return true; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include "base/error.h"
 #include "base/strings.h"
 #include "drivers/sql/clauses.h"
 #include "drivers/sql/definitions.h"
@@ -110,6 +111,15 @@ std::vector<std::string> SqliteSchema::statements(const Table& table, const Sche
     case Action::PrepareTypes: return {};
     case Action::CreateTable: return {create_sql(table, table.name)};
     case Action::CreateShadow: {
+      // Syncline makes neither, and the catalogue does not describe them.
+      if (std::ranges::any_of(table.columns, &Column::generated) ||
+          !connection_
+               .query("SELECT 1 FROM sqlite_schema WHERE (sql LIKE '% CHECK(%' OR sql LIKE '% CHECK (%') AND name = " +
+                      connection_.text_literal(table.name.name))
+               .empty()) {
+        throw Error(ErrorKind::Failed, "the table must be rebuilt, which would lose a check or a generated column",
+                    "Drop that column in the target, run the command again, and add it again.");
+      }
       std::vector<std::string> statements = {create_sql(table, change.shadow)};
       for (const Index& index : stand_ins(table, change.shadow)) {
         statements.push_back(
