@@ -38,7 +38,7 @@ def expression(db, name, declared, same_engine):
         return f"HEX({column})"
     if kind == "bits":
         return f"LPAD(BIN({column}), {re.search(r'[0-9]+', declared)[0]}, '0')"
-    return f"HEX(CONVERT({column}{' + 0e0' if kind == 'float' else ''} USING utf8mb4))"
+    return f"{column} + 0e0" if kind == "float" else f"HEX(CONVERT({column} USING utf8mb4))"
 
 
 def decode(db, value, declared, same_engine):
@@ -50,7 +50,7 @@ def decode(db, value, declared, same_engine):
     if kind == "geometry":
         stored = bytes.fromhex(value)
         return stored[4:] if stored[:4] == bytes(4) else stored[4:8] + b"\x20" + stored[:4] + stored[9:]
-    if kind == "bits":
+    if kind in ("bits", "float"):
         return value
     return bytes.fromhex(value) if kind == "bytes" else bytes.fromhex(value).decode()
 

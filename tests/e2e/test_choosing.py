@@ -15,9 +15,9 @@ routes = pytest.mark.routes
 KEY = {"SYNCLINE_MASK_KEY": "a long secret"}
 PEOPLE = (
     "CREATE TABLE t (id integer PRIMARY KEY, mail varchar(30) NOT NULL, pay integer NOT NULL, note varchar(30), pin"
-    " varchar(30));INSERT INTO t VALUES (1, 'secret1@x', 777001, 'secret note', 'secret pin'), (2, 'secret2@x', 777002,"
-    " NULL, NULL), (3, 'secret3@x', 777003, 'secret', 'secret');CREATE TABLE u (mail text); INSERT INTO u VALUES"
-    " ('secret1@x');"
+    " varchar(30));INSERT INTO t VALUES (1, 'secret1@x', 1987654301, 'secret note', 'secret pin'), (2, 'secret2@x',"
+    " 1987654302, NULL, NULL), (3, 'secret3@x', 1987654303, 'secret', 'secret');CREATE TABLE u (mail text); INSERT INTO"
+    " u VALUES ('secret1@x');"
 )
 MASKS = ("--mask", "mail=hash", "--mask", "t.pay=null", "--mask", "note=constant:hidden", "--drop-columns", "pin")
 
@@ -28,7 +28,7 @@ def assert_no_secret(db, *results):
     )
     if db.engine == "sqlite":
         seen += db.path.read_bytes().decode("latin1")
-    assert "secret" not in seen and "77700" not in seen
+    assert "secret" not in seen and "198765430" not in seen
 
 
 def test_a_row_that_leaves_the_filter_is_a_delete(route):
@@ -89,7 +89,7 @@ def test_masked_and_dropped_values_never_arrive(route):
     first = route.sync(*MASKS, env=KEY)
     assert route.target.query("SELECT id, pay, note FROM t JOIN u USING (mail)") == [("1", None, "hidden")]
     assert "pin" not in route.target.columns("t")
-    route.source.run("UPDATE t SET mail = 'secret9@x' WHERE id = 2; UPDATE t SET pay = 777009")
+    route.source.run("UPDATE t SET mail = 'secret9@x' WHERE id = 2; UPDATE t SET pay = 1987654309")
     second = route.sync("--mask", "note=null", env=KEY)  # the other masks stay
     route.command("verify", env=KEY)
     assert_no_secret(route.target, first, second)
@@ -99,7 +99,7 @@ def test_adding_a_mask_scrubs_marked_rows_and_rejects(route):
     route.step(PEOPLE)
     route.step("DELETE FROM t WHERE id = 3")
     route.target.run("CREATE UNIQUE INDEX mine ON t (note)")
-    route.step("INSERT INTO t VALUES (4, 'secret4@x', 777004, 'secret note', 'secret')", status=3)
+    route.step("INSERT INTO t VALUES (4, 'secret4@x', 1987654304, 'secret note', 'secret')", status=3)
     result = route.sync(*MASKS, "--mask", "note=hash", env=KEY, status=3)
     assert route.target.count("t", "id = 3") == 1 and len(route.rejects()) == 1
     assert_no_secret(route.target, result)
@@ -207,7 +207,7 @@ def test_adopted_rows_and_dropped_columns_are_scrubbed_too(route):
     route.step(PEOPLE + "DROP TABLE u")
     route.step("DELETE FROM t WHERE id = 3")
     route.command("detach")
-    route.sync("--adopt", "--mask", "mail=hash", "--drop-columns", "pay,pin", env=KEY)
+    route.sync("--adopt", "--mask", "mail=constant:x", "--drop-columns", "pay,pin", env=KEY)
     route.source.run("ALTER TABLE t DROP COLUMN note")
     route.sync(env=KEY)
     route.sync("--mask", "note=null", env=KEY)

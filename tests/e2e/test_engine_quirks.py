@@ -122,3 +122,9 @@ def test_a_virtual_table_is_named_in_the_summary(route):
     route.source.run("CREATE VIRTUAL TABLE words USING fts5(w); INSERT INTO words VALUES ('a'); CREATE TABLE t (n INT)")
     assert "words is a virtual" in route.sync().json["notes"][0]
     assert route.sync("--table", "words").counts() == (1, 0, 0, 0)
+
+
+@routes(source="sqlite", target="mysql")
+def test_rows_without_a_key_that_differ_in_the_last_digit_of_a_double(route):
+    route.step("CREATE TABLE t (f REAL); INSERT INTO t VALUES (-1.5172848345622295e-25), (-1.5172848345622297e-25)")
+    assert route.step("DELETE FROM t WHERE rowid = 2") == (0, 0, 1, 0)

@@ -175,11 +175,15 @@ std::string select_statement(const Connection& connection, const ReadRequest& re
 }  // namespace
 
 std::string locator_expression(const Connection& connection, const Table& table) {
-  return fmt::format("SHA2(CONCAT_WS(',', {}), 256)", sql::joined(table.columns, ", ", [&](const Column& column) {
-                       // FLOAT prints with six digits.
-                       return fmt::format("IFNULL(SHA2({}{}, 256), '')", connection.quote(column.name),
-                                          column.type.kind == Kind::Float ? " + 0e0" : "");
-                     }));
+  const auto hash = [&](const Column& column) {
+    const std::string name = connection.quote(column.name);
+    // As text, a FLOAT has six digits and a DOUBLE may lose its last, so what the text misses goes in too.
+    return fmt::format("IFNULL(SHA2({}, 256), '')",
+                       column.type.kind != Kind::Float
+                           ? name
+                           : fmt::format("CONCAT({0} + 0e0, ' ', {0} / 2e0 - CONCAT({0} / 2e0))", name));
+  };
+  return fmt::format("SHA2(CONCAT_WS(',', {}), 256)", sql::joined(table.columns, ", ", hash));
 }
 
 void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink) {

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 #include <mysqld_error.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "drivers/mysql/catalog.h"
 #include "drivers/mysql/driver.h"
 #include "drivers/mysql/reader.h"
+#include "drivers/mysql/types.h"
 #include "drivers/sql/clauses.h"
 
 namespace syncline::mysql {
@@ -13,7 +16,8 @@ namespace {
 // It has no `fork`: two sessions can share a snapshot only under a lock that stops all writers.
 class MysqlSource final : public Source {
  public:
-  MysqlSource(const Address& address, Cancellation& cancellation) : connection_(address, cancellation) {}
+  MysqlSource(const Address& address, Cancellation& cancellation)
+      : address_(address), cancellation_(cancellation), connection_(address, cancellation) {}
 
   Identity identity() override { return connection_.facts().identity; }
 
@@ -61,9 +65,9 @@ class MysqlSource final : public Source {
   void read(const ReadRequest& request, const BatchSink& sink) override {
     // A table that was swapped in after the snapshot began, as online schema changes do, lacks rows in it.
     const std::string& name = request.table->name.name;
+    connection_.execute("SELECT 1 FROM " + connection_.quote(name) + " LIMIT 0");  // takes its lock
     const sql::TextRows now =
-        connection_.query(fmt::format("SELECT 1 FROM {} LIMIT 0; {} AND TABLE_NAME = {}", connection_.quote(name),
-                                      kBirths, connection_.text_literal(name)));
+        present().query(fmt::format("{} AND TABLE_NAME = {}", kBirths, connection_.text_literal(name)));
     if (std::ranges::count(now, sql::TextRow{name, births_[name]}) == 0)
       throw Error(ErrorKind::Transient, "the table was replaced or altered during the run");
     read_rows(connection_, request, sink);
@@ -71,13 +75,28 @@ class MysqlSource final : public Source {
   }
 
  private:
+  // A session that sees the catalogue as it is now. MySQL's own follows the snapshot, so it takes a second, if allowed.
+  Connection& present() {
+    try {
+      if (connection_.facts().engine == kMysql && !std::exchange(tried_second_, true))
+        second_.emplace(address_, cancellation_);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Failed) throw;
+    }
+    return second_ ? *second_ : connection_;
+  }
+
   // Frees the table's metadata lock and keeps the snapshot. An ALTER that waited for it would hold up every writer.
   static constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
 
   static constexpr auto kBirths =
       "SELECT TABLE_NAME, CREATE_TIME FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()";
 
+  Address address_;
+  Cancellation& cancellation_;
   Connection connection_;
+  std::optional<Connection> second_;
+  bool tried_second_ = false;
   std::map<std::string, std::string> births_;
 };
 
