@@ -14,7 +14,7 @@ namespace {
 using Context = Conversion::Context;
 
 std::string_view text_of(const Value& value, Context& context) {
-  return text_form(value, context.from, context.scratch);
+  return value.is_text() ? value.bytes() : text_form(value, context.from, context.scratch);
 }
 
 // Whether an integer cell is a number, and not a day or a time.
@@ -34,6 +34,7 @@ const char* drop_zero_date(Value& value, Context& /*context*/) {
 }
 
 const char* to_boolean(Value& value, Context& context) {
+  if (value.is_integer() && counts(context.from) && (value.integer() == 0 || value.integer() == 1)) return nullptr;
   const std::string_view text = text_of(value, context);
   const bool yes = text == "1" || (text == "true" && !context.from.loose);
   if (!yes && text != "0" && (text != "false" || context.from.loose)) return "it is neither 0 nor 1";

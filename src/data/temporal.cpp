@@ -112,6 +112,7 @@ struct Scanner {
 };
 
 std::optional<std::int64_t> parse_infinity(std::string_view text) {
+  if (!text.ends_with('y')) return std::nullopt;
   if (text == "infinity") return kInfinity;
   if (text == "-infinity") return kMinusInfinity;
   return std::nullopt;

@@ -88,11 +88,16 @@ void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
     for (const Table& table : chosen) wanted.insert(report.tables.emplace_back(TableReport{.name = table.name}).name);
     if (chosen.empty()) report.notes.emplace_back("the source has no tables to copy");
   }
+  for (TableReport& entry : report.tables) {
+    if (!wanted.contains(entry.name)) continue;
+    entry.error.reset();
+    if (std::ranges::count(chosen, entry.name, &Table::name) > 0) continue;
+    entry.error = Error(ErrorKind::Failed, "it left the source during the run", "Run the command again.");
+  }
   for (const Table& table : chosen) planner.place(table.name);
   for (const Table& table : chosen) {
     if (!wanted.contains(table.name)) continue;
     TableReport& entry = *std::ranges::lower_bound(report.tables, table.name, {}, &TableReport::name);
-    entry.error.reset();
     for_table(entry, [&] {
       TablePlan planned = planner.plan(table);
       stop_if_renamed_from(planned, vanished);
@@ -107,8 +112,8 @@ void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
   for (Task& task : tasks_) {
     TablePlan& plan = task.plan;
     plan.record_changed = plan.record != plan.before;
-    if (!plan.options.full_ddl || purpose_ == Purpose::Verify || (!plan.record_changed && purpose_ != Purpose::Cutover))
-      continue;
+    const bool lists = purpose_ == Purpose::Cutover || (purpose_ != Purpose::Verify && plan.record_changed);
+    if (!plan.options.full_ddl || !lists) continue;
     starts_migration = true;
     list_left_behind(plan, *task.report);
   }
@@ -194,8 +199,8 @@ void Attempt::finish_tables(Target& target) {
     for (const ColumnRecord& names : plan.options.full_ddl ? plan.record.columns : std::vector<ColumnRecord>()) {
       SchemaChange change{.action = Action::AdvanceCounter, .column = *plan.target.column(names.target)};
       change.column.next_count = plan.source.column(names.source)->next_count;
-      if (task.report->statements.empty())
-        change.before = *plan.target.column(names.target);  // as the catalogue had it
+      // Unless it was made in this run, the column is as the catalogue had it.
+      if (task.report->statements.empty()) change.before = *plan.target.column(names.target);
       if (change.column.counts()) make(change);
     }
   }

@@ -105,6 +105,7 @@ void TableTarget::take_in_lanes(const std::vector<StoredStream>& streams) {
 }
 
 void TableTarget::refuse_if_foreign() const {
+  if (plan_.epoch == 0 && !target_.store().streams(id_).empty()) throw_contended();  // since the records were read
   const std::string name = plan_.target.name.display();
   throw Error(
       ErrorKind::Usage,

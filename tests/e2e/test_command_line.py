@@ -97,9 +97,21 @@ def test_the_summary_and_the_list_of_rejects(route):
 
 @pytest.mark.routes(source="sqlite", target="sqlite")
 def test_a_terminal_gets_live_progress(route):
-    fill(route.source, 600_000)
+    fill(route.source, 3000)
     ours, theirs = pty.openpty()
-    finish(start("sync", route.source.address, route.target.address, stderr=theirs, env={"TERM": "xterm"}))
+    finish(
+        start(
+            "sync",
+            "--table",
+            "t",
+            route.source.address,
+            route.target.address,
+            "--max-rate",
+            "5000",
+            stderr=theirs,
+            env={"TERM": "xterm"},
+        )
+    )
     shown = os.read(ours, 65536).decode()
     os.close(ours)
     os.close(theirs)

@@ -144,14 +144,14 @@ def test_a_stalled_run_is_fenced_by_the_one_that_took_over(route, loaded):
 def test_runs_started_together_write_each_row_once(route):
     three_tables(route.source, 6000)
     results = [finish(run, None) for run in [route.start(*SMALL) for _ in range(3)]]
-    assert all(result.status == 0 or "another run" in result.err for result in results), [r.err for r in results]
+    assert all(result.status == 0 or "other writer" in result.err for result in results), [r.err for r in results]
     assert sum(result.counts()[0] for result in results) + route.sync().counts()[0] == 18_000
     route.check()
 
 
 def test_ctrl_c_stops_cleanly(route):
     fill(route.source, 30_000)
-    run = route.start(*SMALL, env={"SYNCLINE_PAUSE_AT": "after-commit:3"})
+    run = route.start(*SMALL, "--max-rate", "20000", env={"SYNCLINE_PAUSE_AT": "after-commit:3"})
     wait_for_pause(run)
     run.send_signal(signal.SIGINT)
     run.send_signal(signal.SIGCONT)

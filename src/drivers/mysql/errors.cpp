@@ -29,6 +29,7 @@ Error server_error(unsigned code, std::string_view sqlstate, const std::string& 
     case kIdleTimeout: return as(ErrorKind::Transient);
     case CR_SSL_CONNECTION_ERROR:
       return as(ErrorKind::Transient, "Check ssl-mode, ssl-ca and the server's certificate.");
+    case ER_TABLE_EXISTS_ERROR:  // it came after the catalogue was read
     case ER_LOCK_WAIT_TIMEOUT: return as(ErrorKind::Contended);
     case ER_ACCESS_DENIED_ERROR:
     case ER_ACCESS_DENIED_NO_PASSWORD_ERROR:

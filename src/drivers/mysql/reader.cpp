@@ -178,10 +178,11 @@ std::string locator_expression(const Connection& connection, const Table& table)
   const auto hash = [&](const Column& column) {
     const std::string name = connection.quote(column.name);
     // As text, a FLOAT has six digits and a DOUBLE may lose its last, so what the text misses goes in too.
-    return fmt::format("IFNULL(SHA2({}, 256), '')",
-                       column.type.kind != Kind::Float
-                           ? name
-                           : fmt::format("CONCAT({0} + 0e0, ' ', {0} / 2e0 - CONCAT({0} / 2e0))", name));
+    return fmt::format(
+        "IFNULL(SHA2({}, 256), '')",
+        column.type.kind != Kind::Float
+            ? name
+            : fmt::format("CONCAT({0} + 0e0, ' ', {0} / 2e0, ' ', {0} / 2e0 - CONCAT({0} / 2e0))", name));
   };
   return fmt::format("SHA2(CONCAT_WS(',', {}), 256)", sql::joined(table.columns, ", ", hash));
 }

@@ -135,8 +135,9 @@ std::vector<std::string> MysqlSchema::statements(const Table& table, const Schem
     case Action::CreateShadow: return create_shadow(table, change);
     case Action::SwapShadow: {
       const std::string old = connection_.quote(change.shadow.name + "_old");
-      return {fmt::format("RENAME TABLE {0} TO {1}, {2} TO {0}", name, old, connection_.quote_table(change.shadow)),
-              "DROP TABLE " + old};
+      // In one message, so that the server does both even if we die.
+      return {fmt::format("RENAME TABLE {0} TO {1}, {2} TO {0}; DROP TABLE {1}", name, old,
+                          connection_.quote_table(change.shadow))};
     }
     case Action::AdvanceCounter:  // it keeps ahead of the values by itself
       if (change.column.next_count <= change.before.next_count) return {};
