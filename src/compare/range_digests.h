@@ -16,7 +16,7 @@ namespace syncline {
 // threads, and ranges double in width whenever there would be too many.
 class RangeDigests {
  public:
-  static constexpr size_t kMostRanges = 16'384;
+  static constexpr size_t kMostRanges = 8192;
 
   struct Digest {
     std::uint64_t rows = 0;
@@ -31,7 +31,7 @@ class RangeDigests {
   RangeDigests() = default;
   explicit RangeDigests(int shift) : shift_(shift) {}
   // Hashes spread over all positions, so their ranges start as wide as they would end.
-  static RangeDigests for_positions(bool ordered) { return ordered ? RangeDigests() : RangeDigests(50); }
+  static RangeDigests for_positions(bool ordered) { return ordered ? RangeDigests() : RangeDigests(51); }
 
   void add(const RowPrint& print) { add(print.position, {1, print.fingerprint}); }
   void unsettle(std::int64_t position) { add(position, {.unsettled = true}); }
