@@ -89,6 +89,14 @@ void retire(TablePlan& plan, const std::vector<ColumnRecord>& earlier,
   }
 }
 
+std::string as_spelled_in_target(const TablePlan& plan, const Schema& schema, const std::string& name) {
+  if (!plan.existing) return name;
+  for (const Column& present : plan.existing->columns) {
+    if (schema.name_key(NameUse::Column, present.name) == schema.name_key(NameUse::Column, name)) return present.name;
+  }
+  return name;
+}
+
 void name_columns(TablePlan& plan, const Schema& schema, const std::string& default_schema,
                   const std::vector<ColumnRecord>& earlier, const std::map<std::string, std::string>& renames) {
   TableRecord& record = plan.record;
@@ -123,9 +131,7 @@ void name_columns(TablePlan& plan, const Schema& schema, const std::string& defa
     } else if (old == earlier.end() || !same_name(old->target, name)) {
       const std::string wanted = std::exchange(name, names.assign(NameUse::Column, name, column.name));
       if (name != wanted) plan.notes.push_back(fmt::format("column {} is named {} in the target", column.name, name));
-      for (const Column& present : plan.existing ? plan.existing->columns : std::vector<Column>()) {
-        if (same_name(present.name, name)) name = present.name;
-      }
+      name = as_spelled_in_target(plan, schema, name);
     }
     if (old != earlier.end() && old->target != name) plan.former_names[name] = old->target;
     record.columns.push_back(describe(plan, column, name));

@@ -4,7 +4,9 @@
 
 namespace syncline {
 
-void list_left_behind(const TablePlan& plan, TableReport& report) {
+namespace {
+
+void list_parts_of_columns(const TablePlan& plan, TableReport& report) {
   const auto comes_late = [&](const auto& is_it) { return std::ranges::any_of(plan.late_changes, is_it); };
   for (const ColumnRecord& names : plan.record.columns) {
     const Column& from = *plan.source.column(names.source);
@@ -24,6 +26,13 @@ void list_left_behind(const TablePlan& plan, TableReport& report) {
     });
     if (unique && !from.type.collation.empty() && from.type.collation != to.type.collation) note("collation");
   }
+}
+
+}  // namespace
+
+void list_left_behind(const TablePlan& plan, TableReport& report) {
+  const auto comes_late = [&](const auto& is_it) { return std::ranges::any_of(plan.late_changes, is_it); };
+  list_parts_of_columns(plan, report);
   for (const Index& index : plan.source.indexes) {
     const std::vector<std::string> columns = plan.record.target_names(index.columns);
     const auto is_it = [&](const Index& each) { return each.unique && each.columns == columns; };

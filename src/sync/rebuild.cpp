@@ -49,6 +49,18 @@ void check_loss(const TablePlan& plan, const std::vector<Column>& columns, Row r
   }
 }
 
+// Gives the number of rows that the target refused.
+std::uint64_t insert_all(const Context& context, Target& target, const Destination& destination, Spool& spool,
+                         size_t partition) {
+  ChangeWriter writer(target, {.destination = destination, .batch_bytes = context.batch_bytes()}, [](std::int64_t) {});
+  std::vector<Value> row(destination.columns.size());
+  spool.replay(partition, [&](const char*& at) {
+    decode_row(at, row);
+    writer.add(Change::Insert, row, 0);
+  });
+  return writer.flush().rejected;
+}
+
 }  // namespace
 
 void carry_rows(const Context& context, Target& target, const TablePlan& plan, TableReport& report) {
@@ -87,20 +99,13 @@ void carry_rows(const Context& context, Target& target, const TablePlan& plan, T
       lost += marked && !fits ? 1 : 0;
       if (!marked && (!fits || !whole)) check_loss(plan, request.columns, batch[i], fits, report);
       if (!fits) continue;
-      encode_row(spool.tail(marked ? kMarked : kLive), row);
-      spool.added(marked ? kMarked : kLive);
+      const size_t partition = marked ? kMarked : kLive;
+      encode_row(spool.tail(partition), row);
+      spool.added(partition);
     }
   });
-  ChangeWriter writer(target, {.destination = destination, .batch_bytes = context.batch_bytes()}, [](std::int64_t) {});
-  for (const size_t partition : {kLive, kMarked}) {
-    spool.replay(partition, [&](const char*& at) {
-      decode_row(at, row);
-      writer.add(Change::Insert, row, 0);
-    });
-    const std::uint64_t refused = writer.flush().rejected;
-    if (partition == kMarked) lost += refused;
-    if (partition == kLive && refused > 0) check_loss(plan, {}, {}, false, report);
-  }
+  if (insert_all(context, target, destination, spool, kLive) > 0) check_loss(plan, {}, {}, false, report);
+  lost += insert_all(context, target, destination, spool, kMarked);
   if (lost > 0) report.note(fmt::format("marked rows that do not fit the new definition were erased: {}", lost));
 }
 
