@@ -58,7 +58,8 @@ std::optional<Error> ChangeWriter::attempt(Operation operation, Rows rows) {
   if (settings_.dry_run) return std::nullopt;
   const Ties& ties = settings_.ties;
   // The source's own cascades arrive as changes. One in the target would remove rows that the digests still count.
-  if (operation == Operation::Erase ? ties.is_parent : operation != Operation::Insert && ties.is_parent_by_values)
+  if (operation == Operation::Erase ? ties.is_parent && !settings_.checks_children
+                                    : operation != Operation::Insert && ties.is_parent_by_values)
     ties.suspend();
   while (true) {
     try {

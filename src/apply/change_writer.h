@@ -17,7 +17,8 @@ enum class Change : std::uint8_t { Delete, Update, Revive, Insert };
 
 // The foreign keys that touch a table, while it is written together with its relatives.
 struct Ties {
-  std::function<bool()> suspend;  // gives false if they were suspended already
+  std::function<bool()> suspend;          // gives false if they were suspended already
+  std::span<const Reference> references;  // also those between its relatives
   bool is_parent = false;
   bool is_parent_by_values = false;  // a key refers to columns that an update can change
 };
@@ -34,6 +35,7 @@ class ChangeWriter {
     bool dry_run = false;    // count, and write nothing
     size_t batch_bytes = 0;
     Ties ties;
+    bool checks_children = false;  // the caller suspends the ties before it deletes a row that has any
   };
   // Told the tag of each row that becomes a reject.
   using OnReject = std::function<void(std::int64_t tag)>;
@@ -48,7 +50,12 @@ class ChangeWriter {
   void reject(Reject reject, std::int64_t tag);
   void reject(Row whole_row, std::string cause, std::int64_t tag);
 
-  // Writes what is waiting, and gives the counts since the last flush.
+  // Writes what is waiting, apart from rows that repeat a unique value.
+  void send() {
+    write_all_waiting(true);
+    waiting_ = {};
+  }
+  // Writes all that is waiting, and gives the counts since the last flush.
   Counts flush();
 
  private:

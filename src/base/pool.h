@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -47,6 +48,15 @@ class Pool {
     std::unique_lock lock(mutex_);
     returned_.wait(lock, [this] { return !idle_.empty(); });
     return take_idle();
+  }
+
+  // Takes out a connection that is not lent.
+  std::unique_ptr<Connection> withdraw(const Connection* wanted) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::ranges::find(idle_, wanted, &std::unique_ptr<Connection>::get);
+    std::unique_ptr<Connection> connection = std::move(*found);
+    idle_.erase(found);
+    return connection;
   }
 
  private:

@@ -4,7 +4,7 @@
 #include "cli/progress.h"
 #include "cli/running.h"
 #include "cli/summary.h"
-#include "sync/bookkeeping.h"
+#include "sync/detach.h"
 
 namespace syncline::cli {
 namespace {
@@ -71,8 +71,9 @@ int run(std::vector<Job> jobs, const Invocation& invocation) {
 Command cutover_command() {
   Command command{.name = "cutover",
                   .summary = "Finish a migration: sync with the full schema, verify, and remove the bookkeeping."};
-  const auto arguments = JobArguments::declare(command, "SOURCE TARGET | JOB",
-                                               [](const OptionSpec& spec) { return spec.set_for_run != nullptr; });
+  const auto arguments = JobArguments::declare(command, "SOURCE TARGET | JOB", [](const OptionSpec& spec) {
+    return spec.set_for_run != nullptr && !is_for_following(spec);
+  });
   command.run = [arguments](const Invocation& invocation) { return run(arguments->jobs(), invocation); };
   return command;
 }

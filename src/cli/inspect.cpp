@@ -5,10 +5,27 @@
 #include "cli/output.h"
 #include "cli/running.h"
 #include "net/tunnel.h"
+#include "sync/capture_plan.h"
 #include "sync/selection.h"
 
 namespace syncline::cli {
 namespace {
+
+// What the table and the engine allow. Set-up may need more privileges than reading does.
+std::vector<std::string_view> capture_modes(const Table& table, Source& source) {
+  std::vector<std::string_view> modes = {name_of(Capture::Scan)};
+  const Index* key = table.natural_key();
+  if (key == nullptr) return modes;
+  if (source.cursors() != nullptr && !cursor_candidates(table).empty()) modes.push_back(name_of(Capture::Cursor));
+  Watch watch{.table = &table};
+  for (const std::string& name : key->columns) watch.key.push_back(*table.column(name));
+  for (const Capture mode : {Capture::Stamp, Capture::Trigger}) {
+    watch.stamps = mode == Capture::Stamp;
+    if (source.installer() != nullptr && source.installer()->examine(watch).obstacle.empty())
+      modes.push_back(name_of(mode));
+  }
+  return modes;
+}
 
 Json table_json(const Table& table, Source& source, const Registry& drivers) {
   const Index* key = table.natural_key();
@@ -24,19 +41,23 @@ Json table_json(const Table& table, Source& source, const Registry& drivers) {
           {"estimated_rows", table.estimated_rows},
           {"estimated_bytes", table.estimated_bytes > 0 ? Json(table.estimated_bytes) : Json()},
           {"key", key == nullptr ? std::vector<std::string>() : key->columns},
-          {"capture_modes", grants.empty() ? Json::array({"scan"}) : Json::array()},
+          {"capture_modes", grants.empty() ? Json(capture_modes(table, source)) : Json::array()},
+          {"cursor_candidates", cursor_candidates(table)},
           {"missing_grants", grants},
           {"columns", columns}};
 }
 
 void print_table(const Json& table, const Registry& drivers) {
   const std::vector<std::string> key = table["key"];
+  const std::vector<std::string> modes = table["capture_modes"];
   const Json& bytes = table["estimated_bytes"];
   fmt::print("{}: about {}{}; {}; capture: {}\n", printable(table["name"].get<std::string>()),
              plural(table["estimated_rows"], "row"),
              bytes.is_null() ? "" : fmt::format(", {:.1f} MB", bytes.get<double>() / (1U << 20U)),
              key.empty() ? "no key" : printable(fmt::format("key ({})", fmt::join(key, ", "))),
-             table["capture_modes"].empty() ? "none" : "scan");
+             modes.empty() ? "none" : fmt::to_string(fmt::join(modes, ", ")));
+  for (const std::string name : table["cursor_candidates"])
+    fmt::print("  a likely cursor: --cursor {}\n", printable(name));
   std::vector<std::vector<std::string>> rows = {{"", "column", "type"}};
   for (const auto& entry : drivers.all()) rows[0].push_back("in " + entry.first);
   for (const Json& column : table["columns"]) {
@@ -53,7 +74,9 @@ int run(const Job& job, const Invocation& invocation) {
   const Selection selection(job.options, source->identity().default_schema, {}, false);
   Json tables = Json::array();
   std::vector<std::string> grants;
-  for (const Table& table : selection.choose(source->snapshot())) {
+  std::vector<Table> all = source->snapshot();
+  hide_stamps(all);
+  for (const Table& table : selection.choose(std::move(all))) {
     tables.push_back(table_json(table, *source, invocation.drivers));
     if (const std::string missing = tables.back()["missing_grants"]; !missing.empty()) grants.push_back(missing);
   }

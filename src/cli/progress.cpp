@@ -74,6 +74,32 @@ void Progress::retrying(const Error& error, double delay_seconds) {
   print_line(fmt::format("{}; trying again in {}", error.what(), spoken_seconds(delay_seconds)));
 }
 
+void Progress::say_once(const std::string& line) {
+  constexpr size_t kMostRemembered = 10'000;
+  if (said_.size() == kMostRemembered) said_.clear();
+  if (said_.insert(line).second) print_line(line);
+}
+
+// There is no summary to wait for, so notes and failures are shown as they come.
+void Progress::following(const RunReport& report, const Counts& total, double lag_seconds) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& note : report.notes) say_once(note);
+  size_t failed = 0;
+  for (const TableReport& table : report.tables) {
+    for (const std::string& note : table.notes) say_once(table.name.display() + ": " + note);
+    if (!table.error || table.error->kind() == ErrorKind::Cancelled) continue;
+    say_once(fmt::format("{}: {}. {}", table.name.display(), table.error->what(), table.error->hint()));
+    ++failed;
+  }
+  const double period_seconds = shown_changes_ == total.written() ? 60 : 5;
+  if (shown_changes_ && since_shown_.seconds() < (terminal_ ? 0.2 : period_seconds)) return;
+  shown_changes_ = total.written();
+  show_line(fmt::format("following {}: {}, lag {}{}{}", plural(report.tables.size() - failed, "table"),
+                        plural(total.written(), "change"), spoken_seconds(lag_seconds),
+                        total.rejected > 0 ? ", " + plural(total.rejected, "reject") : "",
+                        failed > 0 ? fmt::format(", {} stopped", plural(failed, "table")) : ""));
+}
+
 std::string Progress::status() const {
   std::uint64_t left = waiting_rows_;
   std::string passes;
@@ -93,12 +119,16 @@ std::string Progress::status() const {
 
 void Progress::show(bool at_once) {
   if (!at_once && since_shown_.seconds() < (terminal_ ? 0.1 : 10)) return;
+  show_line(status());
+}
+
+void Progress::show_line(const std::string& line) {
   since_shown_ = {};
   if (!terminal_) {
-    print_line(status());
+    print_line(line);
     return;
   }
-  fmt::print(stderr, "{}{}", kClearLine, cut_to_terminal(printable(status())));
+  fmt::print(stderr, "{}{}", kClearLine, cut_to_terminal(printable(line)));
   drawn_ = true;
 }
 

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include <set>
 #include "base/clock.h"
 #include "sync/report.h"
 
@@ -22,6 +23,7 @@ class Progress final : public Observer {
   void advanced(const Table& table, std::uint64_t rows) override;
   void finished(const TableReport& report) override;
   void retrying(const Error& error, double delay_seconds) override;
+  void following(const RunReport& report, const Counts& total, double lag_seconds) override;
 
  private:
   struct Pass {
@@ -32,6 +34,8 @@ class Progress final : public Observer {
 
   [[nodiscard]] std::string status() const;
   void show(bool at_once);
+  void show_line(const std::string& line);
+  void say_once(const std::string& line);
   void print_line(const std::string& line);
 
   std::mutex mutex_;
@@ -44,6 +48,8 @@ class Progress final : public Observer {
   std::uint64_t waiting_rows_ = 0;  // of tables not yet started
   std::uint64_t read_rows_ = 0;
   std::map<TableName, Pass> active_;
+  std::set<std::string> said_;
+  std::optional<std::uint64_t> shown_changes_;
 };
 
 }  // namespace syncline::cli

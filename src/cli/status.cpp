@@ -12,7 +12,7 @@ namespace {
 std::optional<double> lag_seconds(const TableStatus& table) {
   const auto done = std::ranges::find(table.runs, "done", &PastRun::status);
   if (done == table.runs.end()) return std::nullopt;
-  return static_cast<double>(temporal::now() - done->started) / temporal::kMicrosPerSecond;
+  return static_cast<double>(temporal::now() - std::max(done->started, done->as_of)) / temporal::kMicrosPerSecond;
 }
 
 Json run_json(const PastRun& run) {
@@ -31,9 +31,12 @@ Json table_json(const TableStatus& table) {
   return {{"name", record.source_table.display()},
           {"target", record.target_table.display()},
           {"source", record.source_address},
-          {"capture", "scan"},
+          {"capture", name_of(table.capture)},
           {"settings", record.settings},
-          {"position", {{"loaded", table.loaded}, {"rows", table.rows}}},
+          {"position",
+           {{"loaded", table.loaded},
+            {"rows", table.rows},
+            {"at", table.position.empty() ? Json() : Json(table.position)}}},
           {"lag_seconds", lag ? Json(*lag) : Json()},
           {"rejects", table.rejects},
           {"last_run", runs.empty() ? Json() : runs[0]},
@@ -42,17 +45,18 @@ Json table_json(const TableStatus& table) {
 
 void print_tables(const std::vector<TableStatus>& tables) {
   std::vector<std::vector<std::string>> rows = {
-      {"table", "last run (UTC)", "result", "position", "inserted", "updated", "deleted", "rejects", "lag"}};
+      {"table", "capture", "last run (UTC)", "result", "position", "inserted", "updated", "deleted", "rejects", "lag"}};
   for (const TableStatus& table : tables) {
     const PastRun last = table.runs.empty() ? PastRun() : table.runs[0];
     const auto lag = lag_seconds(table);
-    rows.push_back(
-        {table.record.target_table.display(), table.runs.empty() ? "-" : time_text(last.started).substr(0, 19),
-         table.runs.empty() ? "-" : last.status, (table.loaded ? "" : "loading, ") + plural(table.rows, "row"),
-         with_separators(last.inserted), with_separators(last.updated), with_separators(last.deleted),
-         with_separators(table.rejects), lag ? spoken_seconds(*lag) : "-"});
+    rows.push_back({table.record.target_table.display(), std::string(name_of(table.capture)),
+                    table.runs.empty() ? "-" : time_text(last.started).substr(0, 19),
+                    table.runs.empty() ? "-" : last.status,
+                    (table.loaded ? "" : "loading, ") + plural(table.rows, "row"), with_separators(last.inserted),
+                    with_separators(last.updated), with_separators(last.deleted), with_separators(table.rejects),
+                    lag ? spoken_seconds(*lag) : "-"});
   }
-  print_columns(rows, 4);
+  print_columns(rows, 5);
   for (const TableStatus& table : tables) {
     if (!table.runs.empty() && !table.runs[0].error.empty()) {
       fmt::print("{}: {}\n", printable(table.record.target_table.display()), printable(table.runs[0].error));

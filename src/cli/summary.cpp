@@ -76,6 +76,11 @@ void print_summary(const RunReport& report, bool dry_run) {
       {"table", "inserted", "updated", "deleted", "rejected", "time", "rows/s"}};
   std::vector<std::string> notes = report.notes;
   Counts total;
+  if (dry_run && !report.source_statements.empty()) {
+    fmt::print("-- In the source:\n");
+    for (const std::string& statement : report.source_statements) fmt::print("{};\n", printable(statement));
+    fmt::print("-- In the target:\n");
+  }
   for (const TableReport& table : report.tables) {
     for (const std::string& statement : dry_run ? table.statements : std::vector<std::string>()) {
       fmt::print("{};\n", printable(statement));
@@ -104,6 +109,8 @@ Json summary_json(const RunReport& report, bool dry_run) {
     Json entry = {{"name", table.name.display()},
                   {"target", table.target_name.display()},
                   {"status", table.status()},
+                  {"capture", table.capture},
+                  {"compared_in_full", table.compared},
                   {"inserted", table.counts.inserted},
                   {"updated", table.counts.updated},
                   {"deleted", table.counts.deleted},
@@ -123,6 +130,7 @@ Json summary_json(const RunReport& report, bool dry_run) {
                {"dry_run", dry_run},
                {"seconds", report.seconds},
                {"tables", std::move(tables)},
+               {"source_statements", report.source_statements},
                {"notes", report.notes}};
   if (report.error) json["error"] = json_of(*report.error);
   return json;

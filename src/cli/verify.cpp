@@ -44,8 +44,9 @@ Command verify_command() {
   const auto mend = std::make_shared<bool>(false);
   command.parameters.push_back(
       {"--repair", "", "Mend the rows that differ.", false, [mend](std::string_view) { *mend = true; }});
-  const auto arguments = JobArguments::declare(command, "SOURCE TARGET | JOB",
-                                               [](const OptionSpec& spec) { return spec.name != "reload"; });
+  const auto arguments = JobArguments::declare(command, "SOURCE TARGET | JOB", [](const OptionSpec& spec) {
+    return spec.name != "reload" && !is_for_following(spec);
+  });
   command.run = [arguments, mend](const Invocation& invocation) {
     return (*mend ? repair : verify)(arguments->jobs(), invocation);
   };

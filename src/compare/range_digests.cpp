@@ -18,12 +18,19 @@ void accumulate(RangeDigests::Digest& into, const RangeDigests::Digest& digest) 
 
 void RangeDigests::add(std::int64_t position, const Digest& digest) {
   accumulate(ranges_[position >> shift_], digest);
-  while (ranges_.size() > kMostRanges) widen_to(shift_ + 1);
+  while (ranges_.size() > most_ranges_) widen_to(shift_ + 1);
 }
 
 void RangeDigests::merge(const RangeDigests& other) {
   widen_to(other.shift_);
   for (const auto& [id, digest] : other.ranges_) add(other.span_of(id).first, digest);
+}
+
+void RangeDigests::merge_flags(const RangeDigests& other) {
+  for (auto& [id, digest] : ranges_) digest.unsettled = digest.unsettled || other.is_unsettled(span_of(id).first);
+  for (const auto& [id, digest] : other.ranges_) {
+    if (digest.unsettled) unsettle(other.span_of(id).first);
+  }
 }
 
 void RangeDigests::widen_to(int shift) {
@@ -60,6 +67,19 @@ RangeDigests::Digest RangeDigests::total() const {
   Digest total;
   for (const auto& entry : ranges_) accumulate(total, entry.second);
   return total;
+}
+
+RangeDigests RangeDigests::unsettled_part() const {
+  RangeDigests part(shift_);
+  for (const auto& [id, digest] : ranges_) {
+    if (digest.unsettled) part.unsettle(span_of(id).first);
+  }
+  return part;
+}
+
+bool RangeDigests::is_unsettled(std::int64_t position) const {
+  const Digest* digest = find(position >> shift_);
+  return digest != nullptr && digest->unsettled;
 }
 
 void RangeDigests::encode(Buffer& out) const {

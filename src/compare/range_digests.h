@@ -29,7 +29,7 @@ class RangeDigests {
   };
 
   RangeDigests() = default;
-  explicit RangeDigests(int shift) : shift_(shift) {}
+  explicit RangeDigests(int shift, size_t most_ranges = kMostRanges) : shift_(shift), most_ranges_(most_ranges) {}
   // Hashes spread over all positions, so their ranges start as wide as they would end.
   static RangeDigests for_positions(bool ordered) { return ordered ? RangeDigests() : RangeDigests(51); }
 
@@ -37,6 +37,8 @@ class RangeDigests {
   void unsettle(std::int64_t position) { add(position, {.unsettled = true}); }
   void add(std::int64_t position, const Digest& digest);
   void merge(const RangeDigests& other);
+  // Unsettles each range that an unsettled one of `other` reaches into. Neither changes its width for that.
+  void merge_flags(const RangeDigests& other);
   void widen_to(int shift);
   // Spans must be sorted, and must not cut a range.
   void forget(const std::vector<Span>& spans);
@@ -47,6 +49,10 @@ class RangeDigests {
   [[nodiscard]] const Digest* find(std::int64_t id) const;
   [[nodiscard]] std::vector<std::int64_t> sorted_ids() const;
   [[nodiscard]] Digest total() const;
+  // The unsettled ranges alone, without their counts and sums.
+  [[nodiscard]] RangeDigests unsettled_part() const;
+  [[nodiscard]] bool is_unsettled(std::int64_t position) const;
+  [[nodiscard]] size_t size() const { return ranges_.size(); }
   [[nodiscard]] bool empty() const { return ranges_.empty(); }
 
   void encode(Buffer& out) const;
@@ -55,6 +61,7 @@ class RangeDigests {
 
  private:
   int shift_ = 8;
+  size_t most_ranges_ = kMostRanges;
   std::unordered_map<std::int64_t, Digest> ranges_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "connector/read.h"
+#include "data/bucket.h"
 
 namespace syncline {
 namespace {
@@ -40,6 +41,7 @@ RowPrint RowPrinter::print(Row row) {
     print.identity = hash_128(bytes_.view());
   }
   print.position = ordered_ ? position_of(key_cells_[0]) : static_cast<std::int64_t>(print.identity.low);
+  if (!buckets_.empty()) print.position = bucket_position(key_cells_, buckets_, bytes_);
   return print;
 }
 

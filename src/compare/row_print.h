@@ -22,8 +22,9 @@ class RowPrinter {
  public:
   // If `ordered`, a row's position is the number in its first key column, so both sides can read a range by an index.
   // Otherwise it is a hash of the key, because two engines never sort text alike.
-  RowPrinter(std::vector<size_t> key, bool ordered)
-      : key_(std::move(key)), key_cells_(key_.size()), ordered_(ordered) {}
+  // With `buckets`, which are positions in the key, that hash is the one of data/bucket.h.
+  RowPrinter(std::vector<size_t> key, bool ordered, std::vector<size_t> buckets = {})
+      : key_(std::move(key)), key_cells_(key_.size()), ordered_(ordered), buckets_(std::move(buckets)) {}
 
   RowPrint print(Row row);
   // The key of the row last printed.
@@ -33,6 +34,7 @@ class RowPrinter {
   std::vector<size_t> key_;
   std::vector<Value> key_cells_;
   bool ordered_;
+  std::vector<size_t> buckets_;
   Buffer bytes_;
 };
 

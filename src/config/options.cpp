@@ -21,6 +21,7 @@ using Run = SyncOptions;
 using Each = TableOptions;
 
 constexpr Text kDeletes = "soft|hard|ignore";
+constexpr Text kCaptures = "scan|cursor|stamp|trigger";
 constexpr Text kDdl = "replica|full";
 constexpr Text kSchemaChanges = "evolve|freeze";
 constexpr Text kNames = "keep|lower|snake";
@@ -98,6 +99,24 @@ constexpr std::array kOptions = {
                "Identify rows by these columns, in each table that has them. Default: the primary key, or a unique key "
                "without NULLs.",
                nullptr, [](Each& t, Text v) { t.key = parse_names(v); }},
+    OptionSpec{"capture", kCaptures, Shape::One,
+               "Find changes by comparison, by a last-modified column of yours or of Syncline's, or by triggers. "
+               "Default: scan, or cursor if one is named.",
+               nullptr, [](Each& t, Text v) { t.capture = static_cast<Capture>(parse_choice(v, kCaptures)); }},
+    OptionSpec{"cursor", "COLUMN[,COLUMN]", Shape::Names,
+               "The last-modified column: a timestamp, a date or a rising number. Each table takes the first that it "
+               "has, and one with none uses scan.",
+               nullptr, [](Each& t, Text v) { t.cursors = parse_names(v); }},
+    OptionSpec{"history-retention", "DURATION", Shape::One,
+               "Under trigger capture, keep history for this target while it has been away for at most this long. "
+               "Default: 7d.",
+               nullptr, [](Each& t, Text v) { t.retention_seconds = parse_seconds(v); }},
+    OptionSpec{"follow", "", Shape::Switch, "Keep running, and send changes as they come.",
+               [](Run& o, Text v) { o.follow = parse_switch(v); }},
+    OptionSpec{"reconcile-every", "DURATION", Shape::One,
+               "While following, look for deletes and late commits under a cursor, and try rejects again, this often. "
+               "Default: 20 times as long as that takes, and at least 5s.",
+               [](Run& o, Text v) { o.reconcile_seconds = parse_seconds(v); }},
     OptionSpec{"deletes", kDeletes, Shape::One, "Mark, erase or keep a row that has left the source. Default: soft.",
                nullptr, [](Each& t, Text v) { t.deletes = static_cast<Deletes>(parse_choice(v, kDeletes)); }},
     OptionSpec{"purge-deleted-after", "DURATION", Shape::One,
@@ -148,6 +167,8 @@ void checked(const OptionSpec& spec, Text value, Check check) {
 Text column_of(Text pair) { return trimmed(pair.substr(0, pair.find('='))); }
 
 }  // namespace
+
+std::string_view name_of(Capture capture) { return split(kCaptures, '|').at(static_cast<size_t>(capture)); }
 
 size_t SyncOptions::default_parallel() { return std::clamp(std::thread::hardware_concurrency(), 2U, 4U); }
 

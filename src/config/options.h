@@ -16,7 +16,13 @@ using Settings = std::map<std::string, std::vector<std::string>>;
 enum class Deletes : std::uint8_t { Soft, Hard, Ignore };
 enum class NameStyle : std::uint8_t { Keep, Lower, Snake };
 
+enum class Capture : std::uint8_t { Scan, Cursor, Stamp, Trigger };
+std::string_view name_of(Capture capture);
+
 struct TableOptions {
+  std::optional<Capture> capture;
+  std::vector<std::string> cursors;
+  std::int64_t retention_seconds = std::int64_t{7} * 86'400;
   std::vector<std::string> key;
   Deletes deletes = Deletes::Soft;
   bool full_ddl = false;
@@ -32,6 +38,10 @@ struct TableOptions {
   std::map<std::string, std::string> masks;
   std::map<std::string, std::string> renames;
   std::map<std::string, std::string> types;
+
+  [[nodiscard]] Capture wanted_capture() const {
+    return capture.value_or(cursors.empty() ? Capture::Scan : Capture::Cursor);
+  }
 
   static TableOptions from(const Settings& settings);
 };
@@ -55,6 +65,8 @@ struct SyncOptions {
   bool reload = false;
   bool adopt = false;
   bool dry_run = false;
+  bool follow = false;
+  std::optional<std::int64_t> reconcile_seconds;
   size_t parallel = default_parallel();
   size_t memory_bytes = size_t{64} << 20U;
 

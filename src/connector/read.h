@@ -30,6 +30,12 @@ struct ReadRequest {
   // If there are spans, only rows whose `span_column` lies in one are needed. More may be delivered.
   std::string span_column;
   std::vector<Span> spans;
+  std::vector<Column> bucket_columns;  // if there are any, the spans are of their bucket; see data/bucket.h
+
+  // If there are key columns, only the rows that the engine takes as equal to one of `keys` are delivered, perhaps
+  // once for each.
+  std::vector<Column> key_columns;
+  Rows keys;
 
   std::string filter;         // a condition in the engine's SQL that rows must meet; empty for none
   std::string part;           // one result of Source::split; empty for all rows

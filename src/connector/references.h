@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include <optional>
+#include "data/batch.h"
 #include "data/table.h"
 
 namespace syncline {
@@ -27,6 +29,8 @@ class References {
 
   // A ReadRequest::filter for the child's rows that refer to no row.
   [[nodiscard]] virtual std::string orphan_filter(const Reference& reference) const = 0;
+  // The same, for the rows with one of a few hundred keys. Gives nothing if the engine's SQL cannot spell them.
+  [[nodiscard]] virtual std::optional<std::string> key_filter(const std::vector<Column>& columns, Rows keys) const = 0;
 };
 
 }  // namespace syncline

@@ -48,6 +48,7 @@ struct SchemaTraits {
   bool transactional = true;                  // otherwise a change commits the open transaction
   bool stored_in_key_order = false;           // so the key comes before the rows, and rows should come in its order
   bool index_names_per_table = false;
+  bool picks_buckets = true;  // a read by ReadRequest::bucket_columns leaves the other rows out
   size_t most_key_bytes = 0;  // what a key that is built after the rows is sure to take; 0 for no limit
   bool alters_tables = true;  // otherwise ChangeColumn and foreign keys need a rebuild
 };

@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include "connector/change_feed.h"
+#include "connector/cursors.h"
+#include "connector/installer.h"
 #include "connector/read.h"
 #include "data/table.h"
 
@@ -27,21 +31,35 @@ class ChangeProbe {
 
   // Counts the rows by `column >> shift`, or all as one range if `column` is empty. Gives nothing if the mark is of no
   // more use, or if there are more than `limit` ranges.
-  virtual std::optional<std::vector<Range>> census(const Table& table, const std::string& column, int shift,
-                                                   const std::string& mark, size_t limit) = 0;
+  virtual std::optional<std::vector<Range>> count(const Table& table, const std::string& column, int shift,
+                                                  const std::string& mark, size_t limit) = 0;
 };
 
-// A session that reads one database and never writes to it. One thread uses it at a time. After an error of kind
-// Transient it may be of no more use, and then says so again at each call.
+// A session that reads one database. Only its Installer and its ChangeFeed ever write. One thread uses it at a time.
+// After an error of kind Transient it may be of no more use, and then says so again at each call.
 class Source {
  public:
   virtual ~Source() = default;
 
   virtual Identity identity() = 0;
 
-  // Lists the tables. Call it once, first: all reads then see this instant, if the engine can offer that without
-  // holding up a writer.
+  // Lists the tables. Call it first, or after `release`: all reads then see this instant, if the engine can offer that
+  // without holding up a writer.
   virtual std::vector<Table> snapshot() = 0;
+  // Ends the snapshot. Forks must have gone.
+  virtual void release() = 0;
+  // After `release`: a new snapshot, of the tables as they were last listed. It has no forks.
+  virtual void renew() = 0;
+
+  // Differs from an earlier one if values may have changed with no write to their rows, as by ALTER TABLE. Call it
+  // before the table is read.
+  virtual std::string layout(const Table& table) = 0;
+  // For these tables, or with none for all: something that changes with any part of the definition. It is cheap, and
+  // may be called at any time.
+  using Definitions = std::map<TableName, std::string>;
+  virtual Definitions definitions(const std::vector<TableName>& tables) = 0;
+  // Whether reads of the table may have seen a later instant than the snapshot's.
+  virtual bool has_moved(const Table& /*table*/) { return false; }
 
   // Throws unless every row and column of the table may be read, and the filter is valid.
   virtual void check_access(const Table& table, const std::string& filter) = 0;
@@ -60,6 +78,10 @@ class Source {
   virtual std::vector<std::string> split(const Table& /*table*/, size_t /*count*/) { return {""}; }
 
   virtual ChangeProbe* probe() { return nullptr; }
+  virtual Cursors* cursors() { return nullptr; }
+  virtual Census* census() { return nullptr; }
+  virtual Installer* installer() { return nullptr; }
+  virtual ChangeFeed* feed() { return nullptr; }
 };
 
 }  // namespace syncline

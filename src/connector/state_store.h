@@ -16,7 +16,7 @@ struct StoredTable {
 };
 
 struct StoredStream {
-  int part = 0;  // 0 is the table's own; others belong to the writers of a first load
+  int part = 0;  // 0 is the table's own; higher ones belong to the writers of a first load
   std::int64_t epoch = 0;
   std::string checkpoint;
 };
@@ -60,12 +60,19 @@ class StateStore {
   virtual void put_checkpoint(const std::string& table_id, int part, const std::string& checkpoint) = 0;
   virtual void remove_stream(const std::string& table_id, int part) = 0;
 
+  // Bytes that go with a table's checkpoint, and change less often. Empty if there are none.
+  virtual std::string annex(const std::string& table_id) = 0;
+  virtual void put_annex(const std::string& table_id, const std::string& bytes) = 0;
+
   virtual void add_rejects(const std::string& table_id, std::span<const Reject> rejects) = 0;
   virtual void clear_rejects(const std::string& table_id) = 0;
+  // By Reject::key.
+  virtual void remove_rejects(const std::string& table_id, std::span<const std::string> keys) = 0;
+  virtual std::uint64_t count_rejects(const std::string& table_id) = 0;
   virtual void list_rejects(const std::function<void(const Reject&)>& visit) = 0;
   virtual std::map<std::string, std::uint64_t> count_rejects() = 0;
 
-  // Then keeps only the latest `kept` of each table.
+  // All started at one time, and each replaces its like. Then it keeps only the latest `kept` of each table.
   virtual void add_runs(std::span<const StoredRun> runs, size_t kept) = 0;
   // Latest first.
   virtual std::vector<StoredRun> runs() = 0;

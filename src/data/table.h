@@ -85,6 +85,7 @@ struct Table {
   bool writable = true;    // false for views, and for tables whose writes cannot be rolled back
   bool elsewhere = false;  // a virtual or foreign table: it has rows of its own, but is no base table
   bool partitioned = false;
+  bool refers_elsewhere = false;  // it has a foreign key into another database, which is not listed
   std::uint64_t estimated_rows = 0;
   std::uint64_t estimated_bytes = 0;
 
@@ -106,6 +107,13 @@ struct Table {
       if (index.unique && solid && (best == nullptr || index.columns.size() < best->columns.size())) best = &index;
     }
     return best;
+  }
+
+  // Whether no two rows can agree in all these columns, apart from NULLs.
+  [[nodiscard]] bool enforces(const std::vector<std::string>& key) const {
+    const auto in_key = [&](const std::string& each) { return std::ranges::count(key, each) > 0; };
+    return std::ranges::any_of(
+        indexes, [&](const Index& index) { return index.unique && std::ranges::all_of(index.columns, in_key); });
   }
 
   [[nodiscard]] bool has_index_starting_with(std::string_view first) const {

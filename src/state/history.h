@@ -13,6 +13,7 @@ namespace syncline {
 struct PastRun {
   std::string table_id;
   std::int64_t started = 0;  // when it took its snapshot of the source; see data/temporal.h
+  std::int64_t as_of = 0;    // of a run that follows: when it last caught up
   double seconds = 0;
   std::string status;  // done, held or failed
   std::string error;

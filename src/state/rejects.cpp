@@ -49,6 +49,19 @@ Reject describe_reject(std::span<const NamedValue> cells, std::span<const size_t
   return {.key = describe_cells(key_cells), .values = describe_cells(cells), .cause = std::move(cause)};
 }
 
+// They may have been stored with escapes, as by `flush`.
+void remove_rejects(Target& target, const std::string& table_id, std::span<const std::string> keys) {
+  std::vector<std::string> escaped;
+  std::ranges::transform(keys, std::back_inserter(escaped), in_ascii);
+  target.store().remove_rejects(table_id, escaped);
+  if (std::ranges::equal(keys, escaped)) return;
+  try {
+    target.atomically([&] { target.store().remove_rejects(table_id, keys); });
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Refused) throw;
+  }
+}
+
 void RejectLog::add(Reject reject) {
   reject.table = table_name_;
   reject.time = temporal::now();

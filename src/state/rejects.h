@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connector/state_store.h"
+#include "connector/target.h"
 #include "data/type.h"
 #include "data/value.h"
 
@@ -24,6 +25,9 @@ std::string describe_cells(std::span<const NamedValue> cells);
 
 // `key` holds positions in `cells`.
 Reject describe_reject(std::span<const NamedValue> cells, std::span<const size_t> key, std::string cause);
+
+// In the open transaction, by Reject::key.
+void remove_rejects(Target& target, const std::string& table_id, std::span<const std::string> keys);
 
 // Collects a table's rejects and stores them in the open transaction.
 class RejectLog {

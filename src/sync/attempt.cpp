@@ -2,20 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <set>
 
 #include "base/crash_point.h"
-#include "base/thread_group.h"
 #include "data/temporal.h"
 #include "state/history.h"
+#include "sync/capture_plan.h"
 #include "sync/hiding.h"
 #include "sync/left_behind.h"
 #include "sync/planner.h"
 #include "sync/selection.h"
+#include "sync/set_up.h"
 #include "sync/settings.h"
 #include "sync/table_target.h"
-#include "sync/verify.h"
+#include "sync/work.h"
 
 namespace syncline {
 namespace {
@@ -53,26 +53,37 @@ Attempt::Attempt(const Job& job, Purpose purpose, const Environment& environment
       source_way_(job.source, environment.cancellation),
       target_way_(job.target, environment.cancellation),
       source_(environment.drivers.open_source(source_way_.address(), environment.cancellation)),
-      target_(environment.drivers.open_target(target_way_.address(), environment.cancellation)) {
+      target_(environment.drivers.open_target(target_way_.address(), environment.cancellation)),
+      pacer_(job.options.max_rate, environment.cancellation) {
   if (source_->identity().is_same_as(target_->identity())) {
     throw Error(ErrorKind::Usage, "the source and the target are the same database", "Name another target.");
   }
 }
 
-std::vector<TablePlan*> Attempt::plans() {
-  std::vector<TablePlan*> plans;
-  plans.reserve(tasks_.size());
-  for (Task& task : tasks_) plans.push_back(&task.plan);
-  return plans;
+std::vector<Task*> Attempt::tasks() {
+  std::vector<Task*> tasks;
+  for (Task& task : tasks_) {
+    if (!task.report->error) tasks.push_back(&task);
+  }
+  return tasks;
 }
 
-void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
+std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
   const SyncOptions& options = job_.options;
   const std::string default_schema = source_->identity().default_schema;
   Planner planner(*source_, *target_, options);
+  const bool writes = purpose_ != Purpose::Verify;
+  const auto has_history = [](const TableRecord* record) {
+    return TableOptions::from(record->settings).wanted_capture() == Capture::Trigger;
+  };
+  if (writes && !options.dry_run && source_->feed() != nullptr && std::ranges::any_of(planner.records(), has_history))
+    source_->feed()->seal();
+  tasks_.clear();
   started_ = temporal::now();
-  std::vector<Table> all = source_->snapshot();
+  std::vector<Table> with_stamps = source_->snapshot();
   crash_point("snapshot-taken");
+  std::vector<Table> all = with_stamps;
+  hide_stamps(all);
   link_key_types(all);
   const Selection selection(options, default_schema, planner.records(), purpose_ != Purpose::Sync);
   const bool first = report.tables.empty();
@@ -101,13 +112,24 @@ void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
     for_table(entry, [&] {
       TablePlan planned = planner.plan(table);
       stop_if_renamed_from(planned, vanished);
+      if (writes) choose_capture(planned, *source_, default_schema);
       TablePlan& plan = tasks_.emplace_back(Task{std::move(planned), &entry}).plan;
       selection.remember(plan.record);
       entry.target_name = plan.target.name;
       entry.marks = plan.marks();
     });
   }
-  keys_ = plan_foreign_keys(plans(), planner.records(), vanished, planner.target_tables(), target_->schema());
+  plan_keys(report, planner.records(), vanished, planner.target_tables(), first);
+  return with_stamps;
+}
+
+void Attempt::plan_keys(RunReport& report, const std::vector<const TableRecord*>& records,
+                        const std::vector<const TableRecord*>& vanished, const std::vector<Table>& target_tables,
+                        bool first) {
+  std::vector<TablePlan*> plans;
+  plans.reserve(tasks_.size());
+  for (Task& task : tasks_) plans.push_back(&task.plan);
+  keys_ = plan_foreign_keys(plans, records, vanished, target_tables, target_->schema());
   bool starts_migration = purpose_ == Purpose::Cutover;
   for (Task& task : tasks_) {
     TablePlan& plan = task.plan;
@@ -118,81 +140,119 @@ void Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
     list_left_behind(plan, *task.report);
   }
   if (first && starts_migration) {
-    for (const std::string& object : source_->other_objects()) report.notes.push_back("not carried over: " + object);
+    for (const std::string& object : source_->other_objects()) {
+      if (object.find(kOwnPrefix) == std::string::npos) report.notes.push_back("not carried over: " + object);
+    }
   }
 }
 
-void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
-  plan(report, only);
-  if (tasks_.empty()) return;
+// What is installed must be there before the snapshot, so the tables are then planned again.
+void Attempt::plan_and_set_up(RunReport& report, const std::vector<TableName>& only) {
   const SyncOptions& options = job_.options;
-  const bool writes = purpose_ != Purpose::Verify;
-  if (writes && !options.dry_run && target_->store().format() == 0) target_->store().install(kFormatVersion);
-  for (const Reference& reference : writes ? keys_.drops : std::vector<Reference>()) {
+  std::vector<Table> tables = plan(report, only);
+  if (tasks_.empty() || purpose_ == Purpose::Verify) return;
+  if (!options.dry_run && target_->store().format() == 0) target_->store().install(kFormatVersion);
+  std::optional<SetUp> set_up;
+  set_up.emplace(*source_, target_->identity(), tables, tasks());
+  if (options.dry_run) {
+    set_up->describe(report);
+  } else if (set_up->is_needed()) {
+    source_->release();
+    set_up->carry_out(report, options.follow ? 2 : kPatienceSeconds, environment_);
+    std::vector<TableName> names;
+    for (const Task* task : tasks()) names.push_back(task->plan.source.name);
+    tables = plan(report, names);
+    set_up.emplace(*source_, target_->identity(), tables, tasks());
+  }
+  set_up->conclude();
+  for (Task* task : tasks()) {
+    task->report->capture = name_of(task->plan.capture.mode);
+    if (task->plan.capture.mode != Capture::Trigger) continue;
+    if (!receipts_) position_ = source_->feed()->position();
+    if (!receipts_) receipts_.emplace(*source_->feed(), target_->identity());
+    // It decides which tables commit together.
+    if (tasks_.size() == 1 || !task->plan.before) continue;
+    const std::vector<StoredStream> streams = target_->store().streams(task->plan.record.id());
+    if (!streams.empty()) task->tracking = ScanState::decode(streams[0].checkpoint).tracking;
+  }
+}
+
+void Attempt::drop_keys() {
+  for (const Reference& reference : keys_.drops) {
     const auto task = std::ranges::find_if(tasks_, [&](const Task& t) {
       return t.plan.target.name == reference.child || t.plan.target.name == reference.key.parent;
     });
     if (task == tasks_.end()) continue;
     make_change(target_->schema(), {.name = reference.child},
-                {.action = Action::DropForeignKey, .foreign_key = reference.key}, options.dry_run, *task->report);
+                {.action = Action::DropForeignKey, .foreign_key = reference.key}, job_.options.dry_run, *task->report);
   }
-  const size_t connections = target_->concurrent() ? options.parallel : 1;
+}
+
+void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
+  plan_and_set_up(report, only);
+  const bool writes = purpose_ != Purpose::Verify;
+  if (writes) drop_keys();
+  if (!tasks_.empty()) work(tasks(), job_.options.parallel, environment_.observer);
+  if (!writes) return;
+  if (job_.options.follow || receipts_) release_source();
+  finish_tables();
+  if (job_.options.dry_run) return;
+  hand_in_receipts(report, true);
+  record_history(0);
+}
+
+// If the connection is lost, the tables have said so.
+void Attempt::release_source() {
+  try {
+    source_->release();
+  } catch (const Error&) {
+    receipts_.reset();
+  }
+}
+
+void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& observer) {
+  const size_t writers = target_->concurrent() ? connections : 1;
   const Source* leader = source_.get();
-  Pool<Source> sources(std::move(source_), options.parallel, spare([leader] { return leader->fork(); }));
-  Pool<Target> targets(std::move(target_), connections, spare([this] {
+  const Target* first = target_.get();
+  Pool<Source> sources(std::move(source_), connections, spare([leader] { return leader->fork(); }));
+  Pool<Target> targets(std::move(target_), writers, spare([this] {
                          return environment_.drivers.open_target(target_way_.address(), environment_.cancellation);
                        }));
-  Pacer pacer(options.max_rate, environment_.cancellation);
-  work({options, purpose_, environment_.cancellation, environment_.observer, sources, targets, pacer,
-        std::min(connections, tasks_.size())});
-  if (!writes) return;
-  const Pool<Target>::Lease target = targets.acquire();
-  finish_tables(*target);
-  if (!options.dry_run) record_history(*target);
+  work_on({job_.options, purpose_, environment_.cancellation, observer, sources, targets, pacer_,
+           std::clamp<size_t>(tasks.size(), 1, writers)},
+          tasks, keys_.remaining);
+  source_ = sources.withdraw(leader);
+  target_ = targets.withdraw(first);
 }
 
-void Attempt::work(const Context& context) {
-  std::vector<Family> families =
-      find_families(plans(), purpose_ == Purpose::Verify ? std::vector<Reference>() : keys_.remaining);
-  const auto rows_of = [this](const Family& family) {
-    std::uint64_t rows = 0;
-    for (const size_t member : family.members) rows += tasks_[member].plan.source.estimated_rows;
-    return rows;
-  };
-  // Small tables first: when the largest comes, every connection is free to help with it.
-  std::ranges::sort(families, {}, [&](const Family& family) { return std::pair(rows_of(family), family.members[0]); });
-  std::uint64_t rows = 0;
-  for (const Family& family : families) rows += rows_of(family);
-  context.observer.planned(tasks_.size(), rows);
-
-  std::atomic<size_t> next = 0;
-  const auto take_families = [&] {
-    for (size_t i = next++; i < families.size(); i = next++) {
-      std::vector<Task*> members;
-      for (const size_t member : families[i].members) members.push_back(&tasks_[member]);
-      if (purpose_ == Purpose::Verify) {
-        verify_table(context, members[0]->plan, *members[0]->report);
-      } else {
-        sync_family(context, members, families[i].references);
-      }
-      for (const Task* task : members) context.observer.finished(*task->report);
-    }
-  };
-  ThreadGroup threads([] {});
-  for (size_t i = 1; i < context.workers; ++i) threads.start(take_families);
-  threads.run(take_families);
-  threads.join();
+bool Attempt::work_again(std::span<Task* const> tasks, Observer& observer) {
+  if (receipts_ && !receipts_->read(tasks)) return false;
+  for (Task* task : tasks) task->plan.profiled = false;
+  work(tasks, 1, observer);
+  return std::ranges::all_of(tasks, [](const Task* task) { return task->report->statements.empty(); });
 }
 
-// What needs all tables to have their rows. Each run does what is missing, so a crash here costs nothing.
-void Attempt::finish_tables(Target& target) {
+// The rows are safe without it. The history only stays for longer.
+void Attempt::hand_in_receipts(RunReport& report, bool all) {
+  std::vector<Task*> tasks;
+  for (Task& task : tasks_) tasks.push_back(&task);
+  try {
+    if (receipts_) insist([&] { receipts_->hand_in(tasks, all); }, job_.options.follow ? 0 : 2, environment_);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Failed && !error.code().empty())
+      report.note(fmt::format("The source's history could not be purged: {}", error.what()));
+  }
+}
+
+void Attempt::finish_tables() {
+  Target& target = *target_;
   for (Task& task : tasks_) {
-    const TablePlan& plan = task.plan;
+    TablePlan& plan = task.plan;
     const auto make = [&](const SchemaChange& change) {
       for_table(*task.report,
                 [&] { make_change(target.schema(), plan.target, change, job_.options.dry_run, *task.report); });
     };
-    for (const ForeignKey& key : plan.late_keys) {
+    for (const ForeignKey& key : std::exchange(plan.late_keys, {})) {
       const auto parent = std::ranges::find(tasks_, key.parent, [](const Task& t) { return t.plan.target.name; });
       if (parent == tasks_.end() || !parent->report->error) make({.action = Action::AddForeignKey, .foreign_key = key});
     }
@@ -206,15 +266,17 @@ void Attempt::finish_tables(Target& target) {
   }
 }
 
-void Attempt::record_history(Target& target) {
+void Attempt::record_history(std::int64_t as_of) {
+  Target& target = *target_;
   std::vector<PastRun> runs;
   for (const Task& task : tasks_) {
     const TableReport& report = *task.report;
     if (task.plan.epoch == 0 || !task.plan.before) continue;
-    runs.push_back({task.plan.record.id(), started_, report.seconds, std::string(report.status()),
+    runs.push_back({task.plan.record.id(), started_, as_of, report.seconds, std::string(report.status()),
                     report.error ? report.error->what() : "", report.counts.inserted, report.counts.updated,
                     report.counts.deleted, report.counts.rejected});
   }
+  if (runs.empty()) return;
   try {
     target.begin();
     save_runs(target.store(), runs);

@@ -1,24 +1,21 @@
 #pragma once
 
 #include <deque>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "config/job.h"
-#include "connector/registry.h"
 #include "net/tunnel.h"
-#include "sync/family_sync.h"
+#include "sync/context.h"
 #include "sync/foreign_keys.h"
+#include "sync/receipts.h"
+#include "sync/task.h"
 
 namespace syncline {
 
-// What a run needs from outside.
-struct Environment {
-  const Registry& drivers;
-  Cancellation& cancellation;
-  Observer& observer;
-};
-
-// One pass over the tables, on one snapshot of the source.
+// One pair of connections and one plan for each table. It makes one pass over the tables, on one snapshot of the
+// source. A run that follows then makes further rounds, for as long as the plans hold.
 class Attempt {
  public:
   // Connects to both sides.
@@ -28,12 +25,32 @@ class Attempt {
   // into its report; what is thrown concerns them all.
   void run(RunReport& report, const std::vector<TableName>& only);
 
+  // The rest is for after `run`.
+
+  // Those that have not failed.
+  [[nodiscard]] std::vector<Task*> tasks();
+  [[nodiscard]] const std::vector<Reference>& references() const { return keys_.remaining; }
+  Source& source() { return *source_; }
+  // In the source's history, that `run` caught up with.
+  [[nodiscard]] const std::string& position() const { return position_; }
+
+  // In a new snapshot. Gives false if the source has forgotten one of the tables, or a plan had to change.
+  bool work_again(std::span<Task* const> tasks, Observer& observer);
+  // Needs the snapshot released. With `all`, also for the tables that have nothing new.
+  void hand_in_receipts(RunReport& report, bool all);
+  // What needs all tables to have their rows. Each call does what is missing, so a crash here costs nothing.
+  void finish_tables();
+  void record_history(std::int64_t as_of);
+
  private:
-  void plan(RunReport& report, const std::vector<TableName>& only);
-  [[nodiscard]] std::vector<TablePlan*> plans();
-  void work(const Context& context);
-  void finish_tables(Target& target);
-  void record_history(Target& target);
+  // Gives all of the source's tables.
+  std::vector<Table> plan(RunReport& report, const std::vector<TableName>& only);
+  void plan_keys(RunReport& report, const std::vector<const TableRecord*>& records,
+                 const std::vector<const TableRecord*>& vanished, const std::vector<Table>& target_tables, bool first);
+  void plan_and_set_up(RunReport& report, const std::vector<TableName>& only);
+  void drop_keys();
+  void release_source();
+  void work(std::span<Task* const> tasks, size_t connections, Observer& observer);
 
   const Job& job_;
   Purpose purpose_;
@@ -42,9 +59,12 @@ class Attempt {
   Tunnel target_way_;
   std::unique_ptr<Source> source_;
   std::unique_ptr<Target> target_;
+  Pacer pacer_;
   std::int64_t started_ = 0;
   std::deque<Task> tasks_;
   KeyPlan keys_;
+  std::optional<Receipts> receipts_;  // if a table is under `trigger`
+  std::string position_;
 };
 
 }  // namespace syncline

@@ -5,12 +5,20 @@
 #include "base/cancellation.h"
 #include "base/pool.h"
 #include "config/options.h"
+#include "connector/registry.h"
 #include "connector/source.h"
 #include "connector/target.h"
 #include "sync/pacer.h"
 #include "sync/report.h"
 
 namespace syncline {
+
+// What a run needs from outside.
+struct Environment {
+  const Registry& drivers;
+  Cancellation& cancellation;
+  Observer& observer;
+};
 
 enum class Purpose : std::uint8_t {
   Sync,

@@ -3,16 +3,25 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <ranges>
 #include <utility>
 
 #include "base/clock.h"
+#include "sync/changed_rows.h"
 #include "sync/orphans.h"
-#include "sync/row_mapper.h"
-#include "sync/scan.h"
+#include "sync/table_sync.h"
 #include "sync/widening.h"
 
 namespace syncline {
 namespace {
+
+std::unique_ptr<TableSync> sync_for(const TableSync::Parts& parts) {
+  switch (parts.task.plan.capture.mode) {
+    case Capture::Scan: return sync_by_scan(parts);
+    case Capture::Trigger: return sync_by_trigger(parts);
+    default: return sync_by_cursor(parts);
+  }
+}
 
 class FamilySync {
  public:
@@ -23,26 +32,33 @@ class FamilySync {
         source_(context.sources.acquire()),
         target_(context.targets.acquire()) {}
 
-  void run() {
+  // Gives the table that failed, if the cause is its own.
+  Task* run() {
+    Task* culprit = nullptr;
     try {
       context_.cancellation.check();
       for (Task* task : tasks_) {
         current_ = task;
         if (has_undeclared_columns(task->plan)) widen();
       }
-      while (!try_once()) widen();
+      while (!try_once()) {
+      }
     } catch (...) {
       const Error error = current_error();
-      const bool own =
-          error.kind() == ErrorKind::Failed || error.kind() == ErrorKind::Held || error.kind() == ErrorKind::Usage;
-      const std::string waits =
-          fmt::format("not changed, since foreign keys tie it to {}", current_->plan.source.name.display());
-      for (Task* task : tasks_) task->report->error = task == current_ || !own ? error : Error(error.kind(), waits);
+      if (error.kind() == ErrorKind::Failed || error.kind() == ErrorKind::Held || error.kind() == ErrorKind::Usage)
+        culprit = current_;
+      for (Task* task : tasks_) {
+        if (culprit == nullptr || task == culprit) task->report->error = error;
+      }
     }
+    if (source_ && source_->feed() != nullptr) source_->feed()->let_go();
     current_->report->seconds += watch_.seconds();
+    return culprit;
   }
 
  private:
+  using Syncs = std::vector<std::unique_ptr<TableSync>>;
+
   void turn_to(Task* task) {
     current_->report->seconds += std::exchange(watch_, {}).seconds();
     current_ = task;
@@ -53,34 +69,85 @@ class FamilySync {
     widen_for_values(current_->plan, *source_, target_->schema(), context_.batch_bytes());
   }
 
-  // False if a table must be widened first.
+  // False if it must start again, with a plan that has changed.
   bool try_once() {
+    try {
+      sync_all();
+      return true;
+    } catch (const NeedsWidening&) {
+      if (source_->feed() != nullptr) source_->feed()->let_go();
+      target_->rollback();
+      widen();
+    } catch (const NeedsComparison& need) {
+      if (source_->feed() != nullptr) source_->feed()->let_go();
+      target_->rollback();
+      current_->plan.capture.doubt = need.what();
+    }
+    return false;
+  }
+
+  void sync_all() {
     std::deque<TableTarget> tables;
     for (Task* task : tasks_) {
       turn_to(task);
       for (const std::string& note : task->plan.notes) task->report->note(note);
       tables.emplace_back(context_, *target_, task->plan, *task->report);
     }
-    const bool tied = !references_.empty() && !context_.options.dry_run;
+    const bool tied = (!references_.empty() || tasks_.size() > 1) && !context_.options.dry_run;
     if (tied) join(tables);
-    try {
-      for (size_t i = 0; i < tables.size(); ++i) {
-        turn_to(tasks_[i]);
-        scan_table(context_, source_, tables[i], tasks_.size() == 1);
-      }
-    } catch (const NeedsWidening&) {
-      return false;
+    Syncs syncs;
+    for (size_t i = 0; i < tables.size(); ++i) {
+      turn_to(tasks_[i]);
+      syncs.push_back(sync_for({context_, source_, tables[i], *tasks_[i], tasks_.size() == 1}));
     }
+    constexpr int kMostPasses = 6;
+    for (int passes = 1; !pass(syncs) && passes < kMostPasses && !context_.options.dry_run;) ++passes;
+    each([&](size_t i) { syncs[i]->finish(); });
     if (tied) commit(tables);
-    return true;
+    for (size_t i = 0; i < tables.size(); ++i) {
+      tasks_[i]->tracking = tables[i].state().tracking;
+      tasks_[i]->plan.capture.doubt.clear();
+    }
+  }
+
+  template <class Step>
+  void each(Step step) {
+    for (size_t i = 0; i < tasks_.size(); ++i) {
+      turn_to(tasks_[i]);
+      step(i);
+    }
+  }
+
+  // False if the source's writers could not be held off for all its changes. Then another pass takes what has come
+  // since, which is less.
+  bool pass(const Syncs& syncs) {
+    constexpr std::uint64_t kMostHeldChanges = 5000;
+    const auto has_history = [](const Task* task) { return task->plan.capture.mode == Capture::Trigger; };
+    ChangeFeed* feed = std::ranges::any_of(tasks_, has_history) ? source_->feed() : nullptr;
+    if (feed != nullptr) feed->hold();
+    std::uint64_t changes = 0;
+    each([&](size_t i) { changes += syncs[i]->look(); });
+    const bool slow = changes > (context_.options.max_rate > 0 ? context_.options.max_rate / 20 : kMostHeldChanges);
+    const bool loosened = feed != nullptr && (slow || changes > kMostHeldChanges) && feed->let_go();
+    Spool spool(ChangedRows::kPartitions * tasks_.size(), context_.compare_bytes() / 2);
+    each([&](size_t i) { syncs[i]->gather(spool, ChangedRows::kPartitions * i); });
+    if (feed != nullptr) feed->let_go();
+    each([&](size_t i) { syncs[i]->write(); });
+    for (size_t i = tasks_.size(); i-- > 0;) {
+      turn_to(tasks_[i]);
+      syncs[i]->erase();
+    }
+    return !loosened;
   }
 
   [[nodiscard]] Ties ties_of(const TablePlan& plan) {
-    Ties ties{.suspend = [this] {
-      if (std::exchange(suspended_, true)) return false;
-      target_->references().suspend(references_);
-      return true;
-    }};
+    Ties ties{.suspend =
+                  [this] {
+                    if (references_.empty() || std::exchange(suspended_, true)) return false;
+                    target_->references().suspend(references_);
+                    return true;
+                  },
+              .references = references_};
     for (const Reference& reference : references_) {
       if (reference.key.parent != plan.target.name) continue;
       ties.is_parent = true;
@@ -92,10 +159,9 @@ class FamilySync {
 
   void join(std::deque<TableTarget>& tables) {
     const SchemaTraits traits = target_->schema().traits();
-    suspended_ = !target_->references().enforced();
-    for (size_t i = 0; i < tables.size(); ++i) {
-      turn_to(tasks_[i]);
-      TablePlan& plan = current_->plan;
+    suspended_ = false;
+    each([&](size_t i) {
+      const TablePlan& plan = current_->plan;
       if (plan.rebuild && traits.alters_tables) {
         throw Error(ErrorKind::Failed, "it must be rebuilt, but has a foreign key that Syncline did not make",
                     "Drop that key in the target, run the command again, and add the key again.");
@@ -104,13 +170,15 @@ class FamilySync {
         tables[i].begin();
         tables[i].commit();
       }
-    }
+    });
     for (size_t i = 0; i < tables.size(); ++i) tables[i].join(ties_of(tasks_[i]->plan));
   }
 
   void commit(std::deque<TableTarget>& tables) {
     if (std::ranges::none_of(tables, &TableTarget::is_open)) return;
-    if (suspended_) {
+    // Rows that are written by key have been checked by key.
+    const bool unchecked = !target_->references().enforced() && std::ranges::any_of(tables, &TableTarget::is_swept);
+    if (suspended_ || unchecked) {
       remove_orphans(context_, tables, references_);
       target_->references().resume();
     }
@@ -137,10 +205,38 @@ class FamilySync {
   bool suspended_ = false;
 };
 
+bool are_tied(const TablePlan& a, const TablePlan& b, const std::vector<Reference>& references) {
+  const auto refers = [&](const TablePlan& child, const TablePlan& parent) {
+    return std::ranges::count(child.source.foreign_keys, parent.source.name, &ForeignKey::parent) > 0 ||
+           std::ranges::any_of(references, [&](const Reference& reference) {
+             return reference.child == child.target.name && reference.key.parent == parent.target.name;
+           });
+  };
+  return refers(a, b) || refers(b, a);
+}
+
 }  // namespace
 
-void sync_family(const Context& context, std::span<Task* const> tasks, const std::vector<Reference>& references) {
-  FamilySync(context, tasks, references).run();
+void sync_family(const Context& context, std::vector<Task*> tasks, std::vector<Reference> references) {
+  while (!tasks.empty()) {
+    const Task* culprit = FamilySync(context, tasks, references).run();
+    if (culprit == nullptr) return;
+    const Error waits(culprit->report->error.value_or(Error(ErrorKind::Failed, "")).kind(),
+                      fmt::format("not changed, since foreign keys tie it to {}", culprit->plan.source.name.display()));
+    for (std::vector<const Task*> failed = {culprit}; !failed.empty();) {
+      const TablePlan& plan = failed.back()->plan;
+      failed.pop_back();
+      for (Task* task : tasks) {
+        if (task->report->error || !are_tied(plan, task->plan, references)) continue;
+        task->report->error = waits;
+        failed.push_back(task);
+      }
+      std::erase_if(references, [&](const Reference& reference) {
+        return reference.child == plan.target.name || reference.key.parent == plan.target.name;
+      });
+    }
+    std::erase_if(tasks, [](const Task* task) { return task->report->error.has_value(); });
+  }
 }
 
 }  // namespace syncline

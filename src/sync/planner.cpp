@@ -126,6 +126,7 @@ TablePlan Planner::plan(const Table& source) {
   recall(plan, name);
   plan.adopts = options_.adopt && plan.existing && !plan.before;
   plan.approved = options_.reload;
+  plan.target_picks_buckets = traits_.picks_buckets;
   TableRecord& record = plan.record;
   record.source_address = identity_.address;
   record.source_database = identity_.database;

@@ -63,18 +63,35 @@ class Projection {
 
 }  // namespace
 
-void read_source(const Context& context, Source& source, const TablePlan& plan, const Mapping& mapping,
-                 const Extent& extent, const std::function<void(Parcel&)>& take) {
-  const bool partial = extent.spans != nullptr && !is_everything(*extent.spans);
+ReadRequest source_request(const Context& context, const TablePlan& plan, const Mapping& mapping,
+                           const std::string& condition) {
   ReadRequest request{.table = &plan.source,
                       .columns = mapping.source_columns,
                       .filter = plan.options.where,
-                      .part = extent.part,
-                      .in_key_order = extent.in_key_order,
                       .batch_bytes = context.batch_bytes()};
+  // The filter may end with a comment.
+  if (!condition.empty())
+    request.filter = request.filter.empty() ? condition : "(" + request.filter + "\n) AND " + condition;
   // About a tenth of a second's rows, so that the source sees an even flow.
   if (const std::uint64_t rate = context.options.max_rate; rate > 0)
     request.batch_bytes = std::min<std::uint64_t>(request.batch_bytes, std::min<std::uint64_t>(rate, UINT32_MAX) * 16);
+  return request;
+}
+
+void read_source(const Context& context, Source& source, const TablePlan& plan, const Mapping& mapping,
+                 const Extent& extent, const std::function<void(Parcel&)>& take) {
+  const bool partial = extent.spans != nullptr && !is_everything(*extent.spans);
+  ReadRequest request = source_request(context, plan, mapping, extent.condition);
+  request.part = extent.part;
+  request.in_key_order = extent.in_key_order;
+  if (extent.keys.size() > 0) {
+    for (const size_t cell : mapping.destination.key) request.key_columns.push_back(mapping.source_columns[cell]);
+    request.keys = extent.keys;
+  }
+  if (partial && !mapping.source_buckets.empty()) {
+    request.bucket_columns = mapping.source_buckets;
+    request.spans = *extent.spans;
+  }
   if (partial && mapping.source_seeks) {
     request.span_column = plan.record.key[0];
     request.spans = *extent.spans;
@@ -109,7 +126,16 @@ void read_target(const Context& context, Target& target, const Table& actual, co
     request.span_column = destination.columns[destination.key[0]].name;
     request.spans = spans;
   }
-  RowPrinter printer(destination.key, mapping.ordered);
+  if (!mapping.buckets.empty() && !is_everything(spans)) {
+    for (const size_t cell : mapping.buckets)
+      request.bucket_columns.push_back(destination.columns[destination.key[cell]]);
+    request.spans = spans;
+  }
+  if (extent.keys.size() > 0) {
+    request.key_columns = destination.columns_of(Operation::Erase);
+    request.keys = extent.keys;
+  }
+  RowPrinter printer = mapping.printer();
   target.read(request, [&](Batch& batch) {
     context.cancellation.check();
     for (size_t i = 0; i < batch.size(); ++i) {

@@ -15,7 +15,13 @@ struct Extent {
   const std::vector<Span>* spans = nullptr;  // null for all positions
   std::string part;
   bool in_key_order = false;
+  std::string condition;  // in the source's SQL
+  Rows keys;              // if there are any, only their rows
 };
+
+// For all rows that meet the table's filter and this condition.
+ReadRequest source_request(const Context& context, const TablePlan& plan, const Mapping& mapping,
+                           const std::string& condition = "");
 
 // Delivers exactly the rows of the extent, in the target's form. `take` may swap the parcel for another.
 void read_source(const Context& context, Source& source, const TablePlan& plan, const Mapping& mapping,
@@ -29,6 +35,7 @@ struct TargetExtent {
   const std::vector<Span>* spans = nullptr;  // null for all positions
   std::string filter;
   const std::map<std::string, std::string>* former_names = nullptr;  // of columns that are yet to be renamed
+  Rows keys;                                                         // if there are any, only their rows
 };
 
 // Delivers exactly those rows. `actual` is the table as it is now; where that differs from the plan's, as in a dry run,

@@ -28,7 +28,7 @@ class Reconciler {
     live_rows_ = state_.digests.total().rows;
     for (const Slice& slice : slices) compare(slice);
     crash_point("compared");
-    check_guard(context_.options.max_delete, live_rows_, deletes_, inserts_);
+    check_guard(table_.delete_limit(), live_rows_, deletes_, inserts_);
     state_.trusted = true;
     return flush();
   }

@@ -20,6 +20,8 @@ struct TableReport {
   Counts counts;  // of what was committed; `rejected` is all that wait
   double seconds = 0;
   bool marks = false;
+  std::string_view capture = "scan";
+  bool compared = false;                // in full, as `scan` always does
   std::vector<std::string> statements;  // DDL that ran, or would
   std::vector<std::string> notes;
   std::optional<Error> error;
@@ -40,7 +42,12 @@ struct RunReport {
   std::vector<std::string> notes;
   std::optional<Error> error;  // of the run as a whole
   double seconds = 0;
-  bool of_several_jobs = false;  // then a job that failed as a whole is a table without a name
+  bool of_several_jobs = false;                // then a job that failed as a whole is a table without a name
+  std::vector<std::string> source_statements;  // that ran there, or would
+
+  void note(std::string text) {
+    if (std::ranges::count(notes, text) == 0) notes.push_back(std::move(text));
+  }
 };
 
 // Told what a run is doing, from any of its threads.
@@ -55,6 +62,8 @@ class Observer {
   virtual void advanced(const Table& table, std::uint64_t rows) = 0;
   virtual void finished(const TableReport& report) = 0;
   virtual void retrying(const Error& error, double delay_seconds) = 0;
+  // After each round of a run that follows. The report is of the attempt in hand, and the total of all.
+  virtual void following(const RunReport& report, const Counts& total, double lag_seconds) = 0;
 };
 
 }  // namespace syncline

@@ -8,7 +8,7 @@ RowMapper::RowMapper(const TablePlan& plan, const Mapping& mapping)
     : mapping_(mapping),
       may_widen_(plan.record.created && !plan.profiled && !plan.options.frozen),
       most_key_bytes_(mapping.integer_key ? 0 : plan.most_key_bytes),
-      printer_(mapping.destination.key, mapping.ordered) {
+      printer_(mapping.printer()) {
   const Destination& destination = mapping.destination;
   for (size_t cell = 0; cell < destination.columns.size(); ++cell) {
     const Column& from = mapping.masked_columns[cell];

@@ -1,5 +1,3 @@
-#include "sync/scan.h"
-
 #include "base/crash_point.h"
 #include "data/temporal.h"
 #include "sync/guard.h"
@@ -7,16 +5,26 @@
 #include "sync/reading.h"
 #include "sync/reconcile.h"
 #include "sync/survey.h"
+#include "sync/table_sync.h"
 
 namespace syncline {
 namespace {
 
 class Scan {
  public:
-  Scan(const Context& context, Pool<Source>::Lease& source, TableTarget& table)
-      : context_(context), source_(source), table_(table), plan_(table.plan()), state_(table.state()), mapping_(plan_) {
+  Scan(const TableSync::Parts& parts, std::function<void()> track)
+      : context_(parts.context),
+        source_(parts.source),
+        table_(parts.table),
+        plan_(table_.plan()),
+        state_(table_.state()),
+        track_(std::move(track)),
+        had_annex_(state_.is_tracked() && state_.tracking.mode != Capture::Trigger),
+        was_tracked_(table_.forget_tracking()),
+        mapping_(plan_) {
+    parts.task.report->compared = true;
     // A filter can take other rows although none has changed.
-    if (ChangeProbe* probe = source->probe(); probe != nullptr && plan_.options.where.empty())
+    if (ChangeProbe* probe = source_->probe(); probe != nullptr && plan_.options.where.empty())
       mark_ = probe->mark(plan_.source);
   }
 
@@ -41,9 +49,9 @@ class Scan {
     if (!slices.empty()) {
       announce("comparing", slices);
       finish(reconcile(context_, *source_, table_, mapping_, slices));
-    } else if (table_.has_pending_work() || purges() || context_.purpose == Purpose::Repair ||
+    } else if (table_.has_pending_work() || table_.purges() || survey.afresh || track_ ||
                (!survey.probed && mark_ != state_.mark)) {
-      if (context_.purpose == Purpose::Repair) {
+      if (survey.afresh) {
         table_.begin();
         table_.clear_rejects();
       }
@@ -52,15 +60,15 @@ class Scan {
   }
 
  private:
+  // Another mode keeps no digests of values, but most rows are likely to be equal.
   Survey take_survey() {
-    if (context_.purpose != Purpose::Repair || !state_.trusted || !state_.loaded)
+    if (!was_tracked_ && (context_.purpose != Purpose::Repair || !state_.trusted || !state_.loaded))
       return survey_source(context_, *source_, plan_, mapping_, state_);
     SideDigests digests = digest_both_sides(context_, *source_, table_.target(), plan_, mapping_);
     state_.digests = std::move(digests.target);
-    return {std::move(digests.source)};
+    state_.trusted = true;
+    return {.digests = std::move(digests.source), .afresh = true};
   }
-
-  [[nodiscard]] bool purges() const { return plan_.marks() && plan_.options.purge_after_seconds; }
 
   void announce(const char* activity, const std::vector<Slice>& slices) const {
     std::uint64_t rows = 0;
@@ -72,7 +80,7 @@ class Scan {
   void check_guard_early(std::uint64_t source_rows) const {
     const RangeDigests::Digest stored = state_.digests.total();
     if (plan_.ignores_deletes() || !state_.trusted || stored.unsettled || stored.rows <= source_rows) return;
-    check_guard(context_.options.max_delete, stored.rows, stored.rows - source_rows, 0);
+    check_guard(table_.delete_limit(), stored.rows, stored.rows - source_rows, 0);
   }
 
   void resume_load(RangeDigests& surveyed) {
@@ -85,10 +93,11 @@ class Scan {
 
   void finish(const Counts& counts) {
     table_.complete(counts);
-    if (purges())
-      table_.erase_marked(temporal::now() - plan_.options.purge_after_seconds.value_or(0) * temporal::kMicrosPerSecond);
+    if (table_.purges()) table_.purge_marked();
+    if (had_annex_) table_.put_annex("");
     state_.loaded = true;
     state_.mark = mark_;
+    if (track_) track_();
     table_.commit();
   }
 
@@ -97,14 +106,44 @@ class Scan {
   TableTarget& table_;
   const TablePlan& plan_;
   ScanState& state_;
+  std::function<void()> track_;
+  bool had_annex_;
+  bool was_tracked_;
   const Mapping mapping_;
   std::string mark_;
 };
 
+class ScanSync final : public TableSync {
+ public:
+  explicit ScanSync(const Parts& parts) : parts_(parts) {}
+
+  void write() override {
+    if (!std::exchange(done_, true)) Scan(parts_, nullptr).run(parts_.alone);
+  }
+
+ private:
+  Parts parts_;
+  bool done_ = false;
+};
+
 }  // namespace
 
-void scan_table(const Context& context, Pool<Source>::Lease& source, TableTarget& table, bool last_read) {
-  Scan(context, source, table).run(last_read);
+std::unique_ptr<TableSync> sync_by_scan(const TableSync::Parts& parts) { return std::make_unique<ScanSync>(parts); }
+
+void compare_and_track(const TableSync::Parts& parts, const std::string& reason, const std::function<void()>& track) {
+  if (!reason.empty()) parts.task.report->note("it was compared in full, since " + reason);
+  Scan(parts, track).run(false);
+}
+
+std::optional<std::string> reason_to_compare(const TableSync::Parts& parts) {
+  const ScanState& state = parts.table.state();
+  const CapturePlan& capture = parts.task.plan.capture;
+  if (state.tracking.mode != capture.mode || !state.trusted || parts.context.purpose == Purpose::Repair) return "";
+  if (state.tracking.fingerprint != capture.fingerprint) {
+    return capture.mode == Capture::Cursor ? "its definition or its storage may have changed"
+                                           : "its definition, its storage or its triggers may have changed";
+  }
+  return capture.doubt.empty() ? std::nullopt : std::optional(capture.doubt);
 }
 
 }  // namespace syncline

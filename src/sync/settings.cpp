@@ -99,6 +99,8 @@ Settings settings_for(const TableName& table, const SyncOptions& options, const 
   Settings earlier;
   if (!options.complete)
     earlier = remembered != nullptr ? remembered->settings : inherited(table, default_schema, siblings);
+  // A cursor that is named now is meant to be used.
+  if (given.contains("cursor") && !given["cursor"].back().empty()) earlier.erase("capture");
   Settings settings = combined(earlier, given);
   const TableOptions now = TableOptions::from(settings);
   if (!now.full_ddl) return settings;

@@ -11,12 +11,12 @@ namespace {
 std::optional<RangeDigests> probe_ranges(ChangeProbe& probe, const TablePlan& plan, const Mapping& mapping,
                                          const ScanState& state) {
   const RangeDigests& stored = state.digests;
-  const auto whole = probe.census(plan.source, "", 0, state.mark, 1);
+  const auto whole = probe.count(plan.source, "", 0, state.mark, 1);
   if (!whole) return std::nullopt;
   if (!whole->at(0).touched && whole->at(0).rows == stored.total().rows) return stored;
   if (!mapping.ordered) return std::nullopt;
   const auto ranges =
-      probe.census(plan.source, plan.record.key[0], stored.shift(), state.mark, 4 * RangeDigests::kMostRanges);
+      probe.count(plan.source, plan.record.key[0], stored.shift(), state.mark, 4 * RangeDigests::kMostRanges);
   if (!ranges) return std::nullopt;
   RangeDigests digests(stored.shift());
   for (const ChangeProbe::Range& range : *ranges) {

@@ -9,6 +9,7 @@ namespace syncline {
 struct Survey {
   RangeDigests digests;  // of the source as it is; unsettled where only its rows can tell
   bool probed = false;   // the state's mark was of use
+  bool afresh = false;   // the state's digests were taken from the target's rows
 };
 
 // Asks the source's probe where it has one, and reads every row otherwise.

@@ -1,5 +1,7 @@
 #include "sync/table_plan.h"
 
+#include <numeric>
+#include "data/bucket.h"
 #include "data/containment.h"
 #include "sync/masks.h"
 
@@ -22,11 +24,17 @@ bool sorts_as_numbers(const Type& from, const Type& to) {
   return to.kind == Kind::Integer || (to.kind == Kind::Decimal && to.precision > 0 && to.scale == 0);
 }
 
-bool is_enforced(const Table& table, const std::vector<std::string>& key) {
-  return std::ranges::any_of(table.indexes, [&](const Index& index) {
-    return index.unique &&
-           std::ranges::all_of(index.columns, [&](auto& name) { return std::ranges::count(key, name) > 0; });
-  });
+// Whether a value's spelling in a bucket is the same before and after its conversion.
+bool keeps_bucket(const Column& from, const Type& to) {
+  const Type& type = from.type;
+  if (from.nullable || type.loose || !has_buckets(type)) return false;
+  if (type.kind == Kind::Bytes || to.kind == Kind::Bytes)
+    return type.kind == to.kind &&
+           (to.padding == Padding::None || (type.padding == to.padding && type.length == to.length));
+  if (type.kind == Kind::Text)
+    return to.kind == Kind::Text && !type.lossy_text &&
+           (to.affinity == Affinity::NotLoose || to.affinity == Affinity::Text);
+  return type.kind == to.kind || (to.kind == Kind::Text && to.affinity != Affinity::Numeric);
 }
 
 }  // namespace
@@ -49,7 +57,7 @@ Mapping::Mapping(const TablePlan& plan) : table(plan.target), destination{.table
     source_columns.push_back(std::move(from));
     destination.columns.push_back(to);
   }
-  unique_keys = key.empty() || is_enforced(plan.source, key);
+  unique_keys = key.empty() || plan.source.enforces(key);
   for (const std::string& name : key) {
     const size_t position = std::ranges::find(source_columns, name, &Column::name) - source_columns.begin();
     const Type& from = masked_columns[position].type;
@@ -59,11 +67,33 @@ Mapping::Mapping(const TablePlan& plan) : table(plan.target), destination{.table
       source_seeks = ordered && plan.source.has_index_starting_with(name);
       target_seeks = ordered && plan.target.has_index_starting_with(to.name);
     }
+    if (has_buckets(to.type)) bucketable.push_back(destination.key.size());
     destination.key.push_back(position);
     unique_keys = unique_keys && keeps_keys_apart(from, to.type);
     same_key_types = same_key_types && is_same_type(from, to.type);
     integer_key = integer_key && from.kind == Kind::Integer && !from.loose;
   }
+  if (!plan.bucketed) return;
+  ordered = source_seeks = target_seeks = false;
+  buckets = bucketable;
+  for (const size_t cell : buckets) source_buckets.push_back(source_columns[destination.key[cell]]);
+  const auto differs = [&](size_t cell) {
+    const Column& from = source_columns[destination.key[cell]];
+    return !plan.mask_of(from.name).empty() || !keeps_bucket(from, destination.columns[destination.key[cell]].type);
+  };
+  if (std::ranges::any_of(buckets, differs)) source_buckets.clear();
+}
+
+RowPrinter Mapping::key_printer() const {
+  std::vector<size_t> cells(destination.key.size());
+  std::iota(cells.begin(), cells.end(), 0);
+  return {cells, ordered, buckets};
+}
+
+Watch TablePlan::watch() const {
+  Watch watch{.table = &source, .stamps = capture.mode == Capture::Stamp};
+  for (const std::string& name : record.key) watch.key.push_back(*source.column(name));
+  return watch;
 }
 
 }  // namespace syncline

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "compare/row_print.h"
+#include "connector/installer.h"
 #include "connector/target.h"
 #include "state/table_record.h"
 
@@ -17,6 +19,16 @@ struct Rebuild {
   Table old;  // after the plan's `changes`
   TableName shadow;
   std::vector<SchemaChange> steps;
+};
+
+// How the table's changes are found.
+struct CapturePlan {
+  Capture mode = Capture::Scan;
+  Column cursor;  // also the stamp
+  // Differs from the last run's if changes may have gone unseen in between.
+  std::uint64_t fingerprint = 0;
+  std::string blind_spot;  // why it must be compared in every thorough round; mostly empty
+  std::string doubt;       // why it must be compared in this round
 };
 
 // What a run will do with one table, decided from the two catalogues and the table's record.
@@ -45,7 +57,12 @@ struct TablePlan {
   std::optional<std::string> other_source;
   std::int64_t epoch = 0;
   bool profiled = false;  // its loose values have been looked at in this run
+  CapturePlan capture;
+  bool bucketed = false;  // a row's position is its bucket
+  bool target_picks_buckets = false;
   std::vector<std::string> notes;
+
+  [[nodiscard]] Watch watch() const;
 
   // A table that once marked its deletes keeps its marks when it starts to ignore them.
   [[nodiscard]] bool marks() const {
@@ -67,6 +84,10 @@ struct Mapping {
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() = default;
 
+  [[nodiscard]] RowPrinter printer() const { return {destination.key, ordered, buckets}; }
+  // For rows that are a key alone.
+  [[nodiscard]] RowPrinter key_printer() const;
+
   Table table;  // that is written: the plan's target, or its shadow
   std::vector<Column> source_columns;
   std::vector<Column> masked_columns;  // what each has become after its mask
@@ -75,8 +96,11 @@ struct Mapping {
   bool ordered = false;       // see RowPrinter
   bool source_seeks = false;  // an index finds the rows of a span
   bool target_seeks = false;
-  bool same_key_types = true;  // the target takes keys as equal exactly if the source does
-  bool integer_key = true;     // so no key has two spellings
+  bool same_key_types = true;          // the target takes keys as equal exactly if the source does
+  std::vector<size_t> bucketable;      // the positions in the key that a bucket can be made of
+  std::vector<size_t> buckets;         // the same, if the plan is bucketed
+  std::vector<Column> source_buckets;  // their columns, if the source comes to the same buckets
+  bool integer_key = true;             // so no key has two spellings
 };
 
 }  // namespace syncline

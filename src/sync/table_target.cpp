@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/crash_point.h"
+#include "data/temporal.h"
 #include "sync/rebuild.h"
 
 namespace syncline {
@@ -70,11 +71,12 @@ TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan
       id_(plan.record.id()),
       dry_run_(context.options.dry_run),
       stream_(target, id_, 0, plan.epoch) {
+  plan.bucketed = false;
   read_state();
   const bool filled = plan.existing && target.holds_rows(plan.existing->name, "");
   if (filled && !plan.before && !context.options.adopt) refuse_if_foreign();
   // Someone may have emptied the table, or have put rows into one that we had only just made.
-  if (!plan.before || (!filled && !state_.digests.empty())) {
+  if (!plan.before || (!filled && (!state_.digests.empty() || state_.rows() > 0))) {
     state_ = {.loaded = filled, .digests = RangeDigests::for_positions(Mapping(plan).ordered)};
     starts_afresh_ = true;
   }
@@ -83,6 +85,11 @@ TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan
     state_.trusted = false;
   }
   if (rules_changed(plan)) state_.mark.clear();
+  if (state_.is_tracked()) {
+    state_.trusted = state_.trusted && !rules_changed(plan);
+    plan.bucketed = state_.tracking.bucketed;
+    report.counts.rejected = state_.tracking.rejects;
+  }
   // A label that is added to an enumeration cannot be used in the same transaction.
   if (!plan.changes.empty() || plan.rebuild)
     make_change(target.schema(), plan.target, {.action = Action::PrepareTypes}, dry_run_, report);
@@ -205,7 +212,13 @@ void TableTarget::commit_now() {
 void TableTarget::join(Ties ties) { ties_ = std::move(ties); }
 
 void TableTarget::prepare() {
-  if (open_ && !dry_run_) stream_.prepare(state_.encode());
+  if (!open_ || dry_run_) return;
+  Tracking& tracking = state_.tracking;
+  if (state_.is_tracked()) {
+    state_.digests = state_.digests.unsettled_part();
+    tracking.rejects = state_.digests.empty() ? 0 : target_.store().count_rejects(id_);
+  }
+  stream_.prepare(state_.encode());
 }
 
 void TableTarget::committed() {
@@ -221,6 +234,41 @@ void TableTarget::committed() {
   }
   if (std::exchange(rejects_cleared_, false)) report_.counts.rejected = report_.counts.refused = 0;
   count(std::exchange(uncommitted_, {}));
+  if (state_.is_tracked() && !dry_run_) report_.counts.rejected = state_.tracking.rejects;
+}
+
+void TableTarget::conclude(bool thorough) {
+  if (thorough && purges()) purge_marked();
+  if (!open_ && !has_pending_work()) return;
+  complete({});
+  commit();
+}
+
+bool TableTarget::forget_tracking() {
+  if (!state_.is_tracked()) return false;
+  const bool trusted = state_.trusted;
+  plan_.bucketed = false;
+  state_ = {.loaded = true, .trusted = false, .digests = RangeDigests::for_positions(Mapping(plan_).ordered)};
+  return trusted;
+}
+
+std::optional<DeleteLimit> TableTarget::delete_limit() const {
+  if (context_.options.max_delete || !guard_lifted_) return context_.options.max_delete;
+  return DeleteLimit{.amount = std::numeric_limits<double>::infinity()};
+}
+
+void TableTarget::remove_rejects(std::span<const std::string> keys) {
+  begin();
+  if (!dry_run_) syncline::remove_rejects(target_, id_, keys);
+}
+
+void TableTarget::put_annex(const std::string& bytes) {
+  begin();
+  if (!dry_run_) target_.store().put_annex(id_, bytes);
+}
+
+void TableTarget::purge_marked() {
+  erase_marked(temporal::now() - plan_.options.purge_after_seconds.value_or(0) * temporal::kMicrosPerSecond);
 }
 
 void TableTarget::count(const Counts& counts) {
@@ -231,6 +279,7 @@ void TableTarget::count(const Counts& counts) {
 void TableTarget::clear_rejects() {
   if (!dry_run_) target_.store().clear_rejects(id_);
   rejects_cleared_ = true;
+  uncommitted_.rejected = uncommitted_.refused = 0;
 }
 
 void TableTarget::erase_marked(std::int64_t marked_before) {

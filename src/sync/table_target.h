@@ -35,9 +35,17 @@ class TableTarget {
   void prepare();
   void committed();
 
-  // In the open transaction.
+  // For a tracked table: does what is due besides its rows, and commits if anything was written.
+  void conclude(bool thorough);
+  // Makes the state that of `scan`, with nothing known of the rows. Gives whether it was trusted and another mode's.
+  bool forget_tracking();
+
+  // In the open transaction, before whole ranges are compared.
   void clear_rejects();
-  // Opens one if need be.
+  // Each opens one if need be.
+  void remove_rejects(std::span<const std::string> keys);
+  void put_annex(const std::string& bytes);
+  void purge_marked();
   void erase_marked(std::int64_t marked_before);
 
   // Streams for writers that load side by side, each with a checkpoint of its own rows. They can begin after the next
@@ -50,6 +58,13 @@ class TableTarget {
   // `digests` is told of rejects.
   [[nodiscard]] ChangeWriter make_writer(Target& target, const Mapping& mapping, RangeDigests& digests) const;
 
+  // The deletes to come are known to be meant.
+  void lift_guard() { guard_lifted_ = true; }
+  [[nodiscard]] std::optional<DeleteLimit> delete_limit() const;
+
+  [[nodiscard]] const Ties& ties() const { return ties_; }
+  [[nodiscard]] bool is_swept() const { return rejects_cleared_; }
+  [[nodiscard]] bool purges() const { return plan_.marks() && plan_.options.purge_after_seconds; }
   ScanState& state() { return state_; }
   Target& target() { return target_; }
   Counts& uncommitted() { return uncommitted_; }
@@ -88,6 +103,7 @@ class TableTarget {
   bool defined_ = false;
   bool record_saved_ = false;
   bool rejects_cleared_ = false;
+  bool guard_lifted_ = false;
   Counts uncommitted_;
   std::mutex report_mutex_;
 };

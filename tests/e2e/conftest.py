@@ -4,11 +4,13 @@ from collections import Counter
 
 import pytest
 from program import Route
+from tracked import Tracked
 
 from harness.databases import Mysql, Postgres, Sqlite
 from harness.servers import MysqlServer, PostgresServer
 
 ENGINES = ("postgres", "mysql", "sqlite")
+TURNS = {"scan": 1, "cursor": 2, "stamp": 0, "trigger": 1}
 
 # Quick, and with every default that could change a value or cut a result short set against us.
 POSTGRES_SETTINGS = [
@@ -33,14 +35,25 @@ MYSQL_SETTINGS = [
 
 
 def pytest_generate_tests(metafunc):
-    """A test that takes `route` runs on all nine, or on those that its `routes` mark allows."""
-    if "route" in metafunc.fixturenames:
-        mark = metafunc.definition.get_closest_marker("routes")
-        allowed = mark.kwargs if mark else {}
-        routes = list(
-            itertools.product(*(allowed.get(side, " ".join(ENGINES)).split() for side in ("source", "target")))
-        )
-        metafunc.parametrize("route", routes, ids=["-to-".join(route) for route in routes], indirect=True)
+    """A test that takes `route` runs on all nine, or on those that its `routes` mark allows.
+
+    Under each other capture mode of its `modes` mark it runs once for each source, and the modes share out the targets.
+    With `spread`, so does `scan`. SYNCLINE_TEST_MODES replaces the modes of the tests that have no such mark.
+    """
+    if "route" not in metafunc.fixturenames:
+        return
+    routes, modes = (metafunc.definition.get_closest_marker(name) for name in ("routes", "modes"))
+    sources, targets = (
+        (routes.kwargs if routes else {}).get(side, " ".join(ENGINES)).split() for side in ("source", "target")
+    )
+    cases = []
+    for mode in (modes.args[0] if modes else os.environ.get("SYNCLINE_TEST_MODES", "scan")).split():
+        if mode == "scan" and not (modes and modes.kwargs.get("spread")):
+            cases += itertools.product(sources, targets, [mode])
+        else:
+            cases += [(s, targets[(ENGINES.index(s) + TURNS[mode]) % len(targets)], mode) for s in sources]
+    names = [f"{source}-to-{target}" + f"-by-{mode}" * (mode != "scan") for source, target, mode in cases]
+    metafunc.parametrize("route", cases, ids=names, indirect=True)
 
 
 @pytest.fixture(scope="session")
@@ -89,7 +102,8 @@ def own_server():
 
 @pytest.fixture
 def route(request, database):
-    return Route(*map(database, request.param))
+    source, target, mode = request.param
+    return Route(database(source) if mode == "scan" else Tracked(database(source), mode), database(target))
 
 
 @pytest.fixture

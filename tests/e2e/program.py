@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.servers import wait_until
 from judge import assert_equal
+from tracked import Tracked, ripen
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("SYNCLINE_BINARY", str(ROOT / "build/bin/syncline"))
@@ -69,7 +70,8 @@ class Route:
     target: object
 
     def start(self, *arguments, **options):
-        return start("sync", self.source.address, self.target.address, "--json", *arguments, **options)
+        mode = self.source.prepare() if isinstance(self.source, Tracked) else []
+        return start("sync", self.source.address, self.target.address, "--json", *mode, *arguments, **options)
 
     def sync(self, *arguments, status=0, **options):
         return finish(self.start(*arguments, **options), status)
@@ -90,6 +92,24 @@ class Route:
         if status == 0:
             self.check()
         return counts
+
+    def settle(self, *arguments, **options):
+        """Syncs until the next run can do without comparing any table."""
+        self.sync(*arguments, **options)
+        if self.source.engine == "mysql":
+            ripen(self.source)
+            self.sync(*arguments, **options)
+
+    def track(self, statements, loosely=False, **options):
+        """As `step`, and no tracked table may need a comparison. With no statements, the copy is not checked."""
+        if statements:
+            self.source.run(statements)
+        result = self.sync(**options)
+        tracked = [table for table in result.json["tables"] if table["capture"] != "scan"]
+        assert tracked and (loosely or [table["notes"] for table in tracked if table["compared_in_full"]] == [])
+        if statements:
+            self.check()
+        return result.counts()
 
     def live(self, columns="*", table="t"):
         return self.target.query(f"SELECT {columns} FROM {table} WHERE _syncline_deleted_at IS NULL ORDER BY 1")

@@ -1,12 +1,14 @@
-"""What every route must do."""
+"""What every route must do, in every capture mode."""
 
 import random
 from collections import Counter
 
 import pytest
 from program import Route
+from tracked import Tracked, ripen
 from workload import WORDS, KeyedTable, fill, key_kinds
 
+pytestmark = pytest.mark.modes("scan cursor stamp trigger")
 SIMPLE = "CREATE TABLE t (id integer PRIMARY KEY, v varchar(20)); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c');"
 
 
@@ -30,6 +32,8 @@ def test_each_kind_of_key_counts_exactly_what_changed(route, deletes):
         for table in tables:
             table.insert(inserts)
             table.change(updates, removals)
+        if isinstance(route.source, Tracked):
+            ripen(route.source)
         result = route.sync("--deletes", deletes)
         assert {t.name: result.counts(t.name) for t in tables} == {t.name: t.expected() for t in tables}
     route.check()
@@ -97,6 +101,7 @@ def test_ignored_deletes_keep_rows(route):
     assert route.target.query("SELECT * FROM t ORDER BY id") == [("1", "a"), ("2", "again"), ("3", "c")]
 
 
+@pytest.mark.modes("scan cursor stamp")
 def test_the_guard_holds_one_table_until_it_is_lifted(route):
     fill(route.source, 3000)
     fill(route.source, 3, "other")

@@ -19,6 +19,7 @@ routes = pytest.mark.routes
 SMALL = ("--memory", "4MB")
 POINTS = sorted(
     {name for path in ROOT.glob("src/**/*.cpp") for name in re.findall(r'crash_point\("(.*)"\)', path.read_text())}
+    - {"source-changed", "changes-fetched", "before-receipt", "before-purge"}  # test_trigger.py has these
 )
 KILLED = -signal.SIGKILL
 

@@ -112,12 +112,17 @@ void read_actions(Connection& connection, Table& table) {
 
 void read_foreign_keys(Connection& connection, Tables& tables) {
   for (const sql::TextRow& row :
-       connection.query("SELECT TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME"
+       connection.query("SELECT TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_NAME, "
+                        "REFERENCED_COLUMN_NAME, REFERENCED_TABLE_SCHEMA = DATABASE()"
                         " FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = DATABASE() AND "
-                        "REFERENCED_TABLE_SCHEMA = DATABASE()"
+                        "REFERENCED_TABLE_SCHEMA IS NOT NULL"
                         " ORDER BY CAST(CONSTRAINT_NAME AS BINARY), ORDINAL_POSITION")) {
     const auto found = tables.find(row[0]);
     if (found == tables.end()) continue;
+    if (row[5] != "1") {
+      found->second.refers_elsewhere = true;
+      continue;
+    }
     std::vector<ForeignKey>& keys = found->second.foreign_keys;
     if (keys.empty() || keys.back().name != row[1]) keys.push_back({.name = row[1], .parent = {"", row[3]}});
     keys.back().columns.push_back(row[2]);
@@ -158,12 +163,13 @@ std::vector<Table> read_catalog(Connection& connection) {
   std::map<std::string, std::int64_t> next_counts;
   for (const sql::TextRow& row : connection.query(
            "SELECT t.TABLE_NAME, t.TABLE_TYPE, COALESCE(t.TABLE_ROWS, 0), e.TRANSACTIONS, COALESCE(t.DATA_LENGTH, 0),"
-           " t.AUTO_INCREMENT"
+           " t.AUTO_INCREMENT, t.CREATE_OPTIONS LIKE '%partitioned%'"
            " FROM information_schema.TABLES t LEFT JOIN information_schema.ENGINES e USING (ENGINE)"
            " WHERE t.TABLE_SCHEMA = DATABASE()")) {
     tables[row[0]] = {.name = {"", row[0]},
                       .base = row[1] == "BASE TABLE" || row[1] == "SYSTEM VERSIONED",
                       .writable = row[3] == "YES",
+                      .partitioned = row[6] == "1",
                       .estimated_rows = std::stoull(row[2]),
                       .estimated_bytes = std::stoull(row[4])};
     next_counts[row[0]] = parse_number<std::int64_t>(row[5]).value_or(0);

@@ -135,7 +135,7 @@ void Connection::learn_facts() {
   const sql::TextRow row =
       query(fmt::format("{}{}; SELECT CURRENT_USER(), @@max_allowed_packet, @@local_infile, @@lower_case_table_names, "
                         "{}, DATABASE(),"
-                        " RIGHT(UUID(), 12)",
+                        " RIGHT(UUID(), 12), @@log_bin AND @@binlog_format = 'STATEMENT'",
                         kSettings, mariadb ? kMariadbSettings : kMysqlSettings,
                         mariadb ? "CONCAT_WS(':', @@hostname, @@port, @@datadir)" : "@@server_uuid"))
           .at(0);
@@ -145,6 +145,7 @@ void Connection::learn_facts() {
   facts_.takes_uploads = row[2] == "1";
   facts_.folds_table_names = row[3] != "0";
   facts_.identity.database = fmt::format("mysql:{}:{}", row[4], row[5]);
+  facts_.logs_statements = row[7] == "1";
   facts_.identity.instance = row[6];
   facts_.identity.default_schema = row[5];
 }

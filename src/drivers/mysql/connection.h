@@ -28,6 +28,7 @@ class Connection final : public sql::Session {
     std::uint64_t max_packet_bytes = 0;
     bool takes_uploads = false;
     bool folds_table_names = false;
+    bool logs_statements = false;  // then READ COMMITTED cannot write
   };
 
   Connection(const Address& address, Cancellation& cancellation);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/clock.h"
+#include "data/bucket.h"
 #include "data/temporal.h"
 #include "drivers/mysql/fields.h"
 #include "drivers/sql/clauses.h"
@@ -159,46 +160,125 @@ std::string expression(const Connection& connection, const Column& column) {
                      marks_in(converted), converted, name);
 }
 
-std::string select_statement(const Connection& connection, const ReadRequest& request) {
-  std::string select =
-      "SELECT " + sql::joined(request.columns, ", ", [&](const Column& c) { return expression(connection, c); });
-  if (request.with_locator) select += ", " + locator_expression(connection, *request.table);
-  select += " FROM " + connection.quote_table(request.table->name) + " WHERE " + sql::filter_condition(request.filter);
-  if (request.spans.empty()) return select;  // InnoDB gives it in key order
-  const std::string column = connection.quote(request.span_column);
-  const bool nullable = request.table->column(request.span_column)->nullable;
-  return select + " AND (" +
-         sql::joined(request.spans, " OR ", [&](Span span) { return sql::span_condition(column, span, nullable); }) +
-         ")";
+// What tells any two values of a column apart. As text, a FLOAT has six digits and a DOUBLE may lose its last, so what
+// the text misses goes in too.
+std::string exact_form(const Connection& connection, const Column& column) {
+  std::string name = connection.quote(column.name);
+  if (column.type.kind != Kind::Float) return name;
+  return fmt::format("CONCAT({0} + 0e0, ' ', {0} / 2e0, ' ', {0} / 2e0 - CONCAT({0} / 2e0))", name);
+}
+
+std::string row_hash(const Connection& connection, const std::vector<Column>& columns) {
+  const auto cell = [&](const Column& column) {
+    const Type& type = column.type;
+    std::string form = exact_form(connection, column);
+    const bool plain =
+        type.kind == Kind::Integer || type.kind == Kind::Decimal || type.kind == Kind::Float || type.is_dated();
+    if (!plain) {
+      // Together, long values could pass max_allowed_packet and make the whole NULL.
+      form = fmt::format(fmt::runtime(type.length == Type::kUnlimited && type.labels.empty()
+                                          ? "SHA2({0}, 256)"
+                                          : "CONCAT(LENGTH({0}), ':', CAST({0} AS BINARY))"),
+                         form);
+    }
+    return column.nullable ? fmt::format("IFNULL({}, '')", form) : form;
+  };
+  return fmt::format("CAST(CONV(LEFT(SHA2(CONCAT_WS(',', {}), 256), 15), 16, 10) AS UNSIGNED)",
+                     sql::joined(columns, ", ", cell));
+}
+
+std::string bucket_of(const Connection& connection, const std::vector<Column>& columns) {
+  const auto cell = [&](const Column& column) {
+    const char* form = column.type.kind == Kind::Integer ? "{} + 0" : "RTRIM(CONVERT({} USING utf8mb4))";
+    return "CAST(" +
+           fmt::format(fmt::runtime(column.type.kind == Kind::Bytes ? "{}" : form), connection.quote(column.name)) +
+           " AS BINARY)";
+  };
+  return fmt::format("CONV(LEFT(SHA2(CONCAT_WS(',', {}), 256), 4), 16, 10)", sql::joined(columns, ", ", cell));
+}
+
+std::string place_condition(const Connection& connection, const ReadRequest& request) {
+  if (request.spans.empty()) return "1 = 1";
+  if (request.bucket_columns.empty()) {
+    return sql::spans_condition(connection.quote(request.span_column), request.spans,
+                                request.table->column(request.span_column)->nullable);
+  }
+  const sql::BucketMap map(request.spans);
+  return fmt::format("ORD(SUBSTRING({}, ({} >> {}) + 1, 1)) = 1",
+                     connection.literal(Value::of_blob(map.bytes), Type::of(Kind::Bytes)),
+                     bucket_of(connection, request.bucket_columns), map.shift);
+}
+
+// Rows gather in the batch over several statements.
+void fetch_all(Connection& connection, const std::string& select, const std::vector<Column>& columns, Batch& batch,
+               size_t batch_bytes, const BatchSink& sink) {
+  std::vector<Type> types;
+  types.reserve(columns.size());
+  for (const Column& column : columns) types.push_back(column.type);
+  Cursor cursor(connection, select, std::move(types));
+  while (cursor.fetch(batch)) {
+    if (batch.used_bytes() < batch_bytes) continue;
+    sink(batch);
+    batch.reset(columns.size());
+  }
 }
 
 }  // namespace
 
 std::string locator_expression(const Connection& connection, const Table& table) {
   const auto hash = [&](const Column& column) {
-    const std::string name = connection.quote(column.name);
-    // As text, a FLOAT has six digits and a DOUBLE may lose its last, so what the text misses goes in too.
-    return fmt::format(
-        "IFNULL(SHA2({}, 256), '')",
-        column.type.kind != Kind::Float
-            ? name
-            : fmt::format("CONCAT({0} + 0e0, ' ', {0} / 2e0, ' ', {0} / 2e0 - CONCAT({0} / 2e0))", name));
+    return fmt::format("IFNULL(SHA2({}, 256), '')", exact_form(connection, column));
   };
   return fmt::format("SHA2(CONCAT_WS(',', {}), 256)", sql::joined(table.columns, ", ", hash));
 }
 
+sql::CensusSql census_sql(const Connection& connection, const CensusRequest& request) {
+  const ReadRequest& rows = request.rows;
+  sql::CensusSql parts{.telling_hash = row_hash(connection, request.telling),
+                       .whole_hash = row_hash(connection, rows.columns),
+                       .from = connection.quote_table(rows.table->name),
+                       .condition = place_condition(connection, rows)};
+  if (!rows.bucket_columns.empty()) {
+    parts.range = fmt::format("{} >> {}", bucket_of(connection, rows.bucket_columns), request.shift - kBucketShift);
+    return parts;
+  }
+  // A shift takes its number as unsigned.
+  const std::string column = connection.quote(rows.span_column);
+  parts.range = fmt::format(fmt::runtime(rows.table->column(rows.span_column)->type.unsigned_64
+                                             ? "LEAST({0} >> {1}, 9223372036854775807 >> {1})"
+                                             : "IF({0} < 0, ~(~{0} >> {1}), {0} >> {1})"),
+                            column, request.shift);
+  return parts;
+}
+
+void read_select(Connection& connection, const std::string& select, const std::vector<Column>& columns,
+                 size_t batch_bytes, const BatchSink& sink) {
+  Batch batch(columns.size());
+  fetch_all(connection, select, columns, batch, batch_bytes, sink);
+  if (!batch.empty()) sink(batch);
+}
+
 void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink) {
-  std::vector<Type> types;
-  types.reserve(request.columns.size() + 1);
-  for (const Column& column : request.columns) types.push_back(column.type);
-  if (request.with_locator) types.push_back(Type::of(Kind::Text));
-  const size_t width = types.size();
-  Cursor cursor(connection, select_statement(connection, request), std::move(types));
-  Batch batch(width);
-  while (cursor.fetch(batch)) {
-    if (batch.used_bytes() < request.batch_bytes) continue;
-    sink(batch);
-    batch.reset(width);
+  // From 1,000 values on, MariaDB turns a list into a subquery.
+  constexpr size_t kMostKeys = 999;
+  std::vector<Column> columns = request.columns;
+  std::string select =
+      "SELECT " + sql::joined(columns, ", ", [&](const Column& c) { return expression(connection, c); });
+  if (request.with_locator) {
+    select += ", " + locator_expression(connection, *request.table);
+    columns.emplace_back();
+  }
+  select += fmt::format(" FROM {} WHERE {} AND ", connection.quote_table(request.table->name),
+                        sql::filter_condition(request.filter));
+  if (request.key_columns.empty()) {  // InnoDB gives it in key order
+    read_select(connection, select + place_condition(connection, request), columns, request.batch_bytes, sink);
+    return;
+  }
+  Batch batch(columns.size());
+  for (size_t first = 0; first < request.keys.size(); first += kMostKeys) {
+    const Rows keys = request.keys.slice(first, std::min(kMostKeys, request.keys.size() - first));
+    fetch_all(connection, select + sql::key_condition(connection, request.key_columns, keys), columns, batch,
+              request.batch_bytes, sink);
   }
   if (!batch.empty()) sink(batch);
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "drivers/mysql/catalog.h"
 #include "drivers/mysql/driver.h"
+#include "drivers/mysql/feed.h"
 #include "drivers/mysql/reader.h"
 #include "drivers/mysql/types.h"
 #include "drivers/sql/clauses.h"
@@ -14,7 +15,7 @@ namespace syncline::mysql {
 namespace {
 
 // It has no `fork`: two sessions can share a snapshot only under a lock that stops all writers.
-class MysqlSource final : public Source {
+class MysqlSource final : public Source, Census {
  public:
   MysqlSource(const Address& address, Cancellation& cancellation)
       : address_(address), cancellation_(cancellation), connection_(address, cancellation) {}
@@ -22,15 +23,55 @@ class MysqlSource final : public Source {
   Identity identity() override { return connection_.facts().identity; }
 
   std::vector<Table> snapshot() override {
+    renew();
+    std::vector<Table> tables = read_catalog(connection_);
+    births_.clear();
+    for (const sql::TextRow& row : connection_.query(kBirths)) births_[row[0]] = row[1];
+    connection_.execute(kUnlock);
+    installer_.use(tables);
+    return tables;
+  }
+
+  void release() override { connection_.execute("ROLLBACK"); }
+
+  void renew() override {
     connection_.execute(
         "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT, READ "
         "ONLY;"
         "SAVEPOINT reading");
-    std::vector<Table> tables = read_catalog(connection_);
-    for (const sql::TextRow& row : connection_.query(kBirths)) births_[row[0]] = row[1];
-    connection_.execute(kUnlock);
-    return tables;
   }
+
+  // Each ALTER TABLE sets the time of creation, but only to the second. So a table from this very second has no layout
+  // that lasts. For a large one, waiting is quicker than the comparison that the next run would make.
+  std::string layout(const Table& table) override {
+    const auto age = [&] { return present().query(ages({table.name})); };
+    sql::TextRows rows = age();
+    if (!rows.empty() && rows[0][2] == "1") {
+      const bool large =
+          !connection_.query(fmt::format("SELECT 1 FROM {} LIMIT 1 OFFSET 5000", connection_.quote_table(table.name)))
+               .empty();
+      connection_.execute(kUnlock);
+      for (int turn = 0; large && turn < 25 && !rows.empty() && rows[0][2] == "1"; ++turn) {
+        cancellation_.sleep(std::chrono::milliseconds(50));
+        rows = age();
+      }
+    }
+    return identity().database + (rows.empty() ? "" : rows[0][1]);
+  }
+
+  Definitions definitions(const std::vector<TableName>& tables) override {
+    Definitions definitions;
+    Connection& now = present();
+    for (const sql::TextRow& row : now.query(ages(tables))) definitions[{"", row[0]}] = row[1];
+    for (const sql::TextRow& row :
+         now.query("SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME, CREATED FROM information_schema.TRIGGERS WHERE "
+                   "EVENT_OBJECT_SCHEMA = DATABASE()" +
+                   among("EVENT_OBJECT_TABLE", tables) + " ORDER BY 2"))
+      definitions[{"", row[0]}] += row[1] + row[2];
+    return definitions;
+  }
+
+  bool has_moved(const Table& table) override { return table.base && !table.writable; }
 
   // The catalogue leaves out the columns that the user may not see, but * does not.
   std::string missing_grants(const Table& table) override {
@@ -63,18 +104,50 @@ class MysqlSource final : public Source {
   std::vector<std::string> other_objects() override { return read_other_objects(connection_); }
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
-    // A table that was swapped in after the snapshot began, as online schema changes do, lacks rows in it.
-    const std::string& name = request.table->name.name;
-    connection_.execute("SELECT 1 FROM " + connection_.quote(name) + " LIMIT 0");  // takes its lock
-    const sql::TextRows now =
-        present().query(fmt::format("{} AND TABLE_NAME = {}", kBirths, connection_.text_literal(name)));
-    if (std::ranges::count(now, sql::TextRow{name, births_[name]}) == 0)
-      throw Error(ErrorKind::Transient, "the table was replaced or altered during the run");
-    read_rows(connection_, request, sink);
-    connection_.execute(kUnlock);
+    while_locked(*request.table, [&] { read_rows(connection_, request, sink); });
+  }
+
+  Cursors* cursors() override { return &cursors_; }
+  Census* census() override { return this; }
+  Installer* installer() override { return &installer_; }
+  ChangeFeed* feed() override { return &feed_; }
+
+  std::optional<std::vector<CensusRange>> take(const CensusRequest& request) override {
+    std::optional<std::vector<CensusRange>> ranges;
+    while_locked(*request.rows.table,
+                 [&] { ranges = sql::take_census(connection_, request, census_sql(connection_, request)); });
+    return ranges;
   }
 
  private:
+  // A table that was swapped in after the snapshot began, as online schema changes do, lacks rows in it.
+  void while_locked(const Table& table, const std::function<void()>& work) {
+    const std::string& name = table.name.name;
+    connection_.execute("SELECT 1 FROM " + connection_.quote(name) + " LIMIT 0");  // takes its lock
+    const sql::TextRows now = present().query(kBirths + among("TABLE_NAME", {table.name}));
+    if (std::ranges::count(now, sql::TextRow{name, births_[name]}) == 0)
+      throw Error(ErrorKind::Transient, "the table was replaced or altered during the run");
+    work();
+    connection_.execute(kUnlock);
+  }
+
+  // Only one name spares MariaDB from opening every table.
+  [[nodiscard]] std::string among(const char* column, const std::vector<TableName>& tables) const {
+    if (tables.empty()) return "";
+    const std::string names =
+        sql::joined(tables, ", ", [this](const TableName& table) { return connection_.text_literal(table.name); });
+    return fmt::format(fmt::runtime(tables.size() == 1 ? " AND {} = {}" : " AND {} IN ({})"), column, names);
+  }
+
+  // The name; the time of creation, or the present if that is in the same second; and whether it is.
+  [[nodiscard]] std::string ages(const std::vector<TableName>& tables) const {
+    return fmt::format(
+        "SELECT TABLE_NAME, IF({0}, NOW(6), CREATE_TIME), {0} FROM information_schema.TABLES WHERE "
+        "TABLE_SCHEMA = DATABASE(){1}",
+        "CREATE_TIME BETWEEN NOW(6) - INTERVAL 1050000 MICROSECOND AND NOW(6) + INTERVAL 1 SECOND",
+        among("TABLE_NAME", tables));
+  }
+
   // A session that sees the catalogue as it is now. MySQL's own follows the snapshot, so it takes a second, if allowed.
   Connection& present() {
     try {
@@ -86,9 +159,6 @@ class MysqlSource final : public Source {
     return second_ ? *second_ : connection_;
   }
 
-  // Frees the table's metadata lock and keeps the snapshot. An ALTER that waited for it would hold up every writer.
-  static constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
-
   static constexpr auto kBirths =
       "SELECT TABLE_NAME, CREATE_TIME FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()";
 
@@ -98,6 +168,17 @@ class MysqlSource final : public Source {
   std::optional<Connection> second_;
   bool tried_second_ = false;
   std::map<std::string, std::string> births_;
+  sql::SqlCursors cursors_{
+      connection_,
+      {"NOW(6) + INTERVAL {} HOUR", [this](const Table& table, const std::string& select, const std::string& rest) {
+         sql::TextRows rows;
+         while_locked(table, [&] {
+           rows = connection_.query(fmt::format("{} FROM {} {}", select, connection_.quote_table(table.name), rest));
+         });
+         return rows;
+       }}};
+  MysqlInstaller installer_{connection_};
+  MysqlFeed feed_{connection_, installer_};
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ class MysqlTarget final : public sql::SqlTarget {
         writer_(connection_),
         store_(connection_, *this, store_dialect(connection_)) {
     // Without gap locks, writers of one table do not deadlock. A binary log of statements does not allow that level.
-    if (connection_.query("SELECT 1 FROM DUAL WHERE @@log_bin AND @@binlog_format = 'STATEMENT'").empty()) {
+    if (!connection_.facts().logs_statements) {
       connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
     }
   }

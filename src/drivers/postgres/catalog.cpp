@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "drivers/postgres/user_types.h"
+#include "drivers/sql/clauses.h"
 #include "drivers/sql/definitions.h"
 
 namespace syncline::postgres {
@@ -11,6 +12,11 @@ namespace {
 constexpr auto kRelations =
     "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"
     " AND c.relpersistence <> 't' AND n.nspname NOT IN ('pg_catalog', 'information_schema')";
+
+// Changes with any label of an enumeration, and any member of a composite type.
+constexpr auto kUserTypes =
+    "concat((SELECT sum(xmin::text::int8) FROM pg_enum), ':', (SELECT sum(a.xmin::text::int8) FROM pg_class k JOIN "
+    "pg_attribute a ON a.attrelid = k.oid WHERE k.relkind = 'c'))";
 
 Default describe_default(const std::string& expression, bool needs_objects) {
   // A constant comes as 'text'::type.
@@ -39,9 +45,10 @@ class CatalogReader {
     read_indexes();
     read_foreign_keys();
     fold_partitions();
+    const std::string user_types = connection_.query(fmt::format("SELECT {}", kUserTypes))[0][0];
     Catalog catalog;
     for (auto& [oid, entry] : entries_) {
-      if (!entry.probeable) entry.relation.layout.clear();
+      if (!entry.relation.probeable) entry.relation.layout += user_types;
       catalog.relations[entry.table.name] = std::move(entry.relation);
       catalog.tables.push_back(std::move(entry.table));
     }
@@ -54,7 +61,6 @@ class CatalogReader {
     Relation relation;
     std::string parent;  // of a partition
     std::string file;
-    bool probeable = true;
   };
 
   void read_relations() {
@@ -63,8 +69,9 @@ class CatalogReader {
              "greatest(c.reltuples, 0)::int8,"
              " (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition),"
              " has_schema_privilege(n.oid, 'USAGE'), c.relrowsecurity AND row_security_active(c.oid),"
-             " EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')"
-             " FROM {}",
+             " EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'),"
+             " pg_has_role(c.relowner, 'USAGE'), c.relkind = 'p' OR c.oid IN (SELECT inhrelid FROM pg_inherits)"
+             " OR c.oid IN (SELECT srrelid FROM pg_subscription_rel) FROM {}",
              kRelations))) {
       const char kind = row[3][0];
       const bool stored = kind == 'r' || kind == 'p';
@@ -80,10 +87,12 @@ class CatalogReader {
                                        .reachable = row[8] == "t",
                                        .rows_hidden = row[9] == "t",
                                        .pages = std::stoull(row[5]),
-                                       .layout = row[0] + ":" + row[4]},
+                                       .layout = row[0] + ":" + row[4],
+                                       .probeable = stored,
+                                       .owned = row[11] == "t",
+                                       .needs_row_triggers = row[12] == "t"},
                           .parent = row[7],
-                          .file = row[4],
-                          .probeable = stored};
+                          .file = row[4]};
     }
   }
 
@@ -123,10 +132,11 @@ class CatalogReader {
       entry.relation.layout += " " + row[8];
       for (const TypeDefinition& definition : column.type.definitions) {
         entry.relation.layout += definition.statement;
-        if (definition.statement.empty() && definition.extension.empty()) entry.probeable = false;
+        if (definition.statement.empty() && definition.extension.empty()) entry.relation.probeable = false;
       }
       // These show the names of other objects, which can be renamed.
-      if (column.type.base.starts_with("reg") || column.type.base.starts_with("aclitem")) entry.probeable = false;
+      if (column.type.base.starts_with("reg") || column.type.base.starts_with("aclitem"))
+        entry.relation.probeable = false;
       entry.table.columns.push_back(std::move(column));
     }
   }
@@ -181,7 +191,8 @@ class CatalogReader {
            above = entries_.find(above->second.parent)) {
         Entry& entry = above->second;
         entry.relation.layout += fmt::format(" {}:{}", oid, partition.file);
-        entry.probeable = entry.probeable && partition.relation.kind != 'f';
+        entry.relation.has_foreign_parts = entry.relation.has_foreign_parts || partition.relation.kind == 'f';
+        entry.relation.probeable = entry.relation.probeable && !entry.relation.has_foreign_parts;
         if (partition.relation.kind != 'p') {
           entry.table.estimated_rows += partition.table.estimated_rows;
           entry.table.estimated_bytes += partition.table.estimated_bytes;
@@ -205,6 +216,28 @@ Catalog read_catalog(Connection& connection) {
   Catalog catalog = CatalogReader(connection).read();
   connection.execute("ROLLBACK TO SAVEPOINT catalog; RELEASE SAVEPOINT catalog");
   return catalog;
+}
+
+std::map<TableName, std::string> read_definitions(Connection& connection, const std::vector<TableName>& tables) {
+  const auto versions = [](const char* catalog, const char* condition) {
+    return fmt::format("(SELECT sum(xmin::text::int8) FROM {} WHERE {}), ' '", catalog, condition);
+  };
+  const std::string names =
+      sql::joined(tables, ", ", [&](const TableName& table) { return connection.text_literal(table.name); });
+  std::map<TableName, std::string> definitions;
+  for (sql::TextRow& row : connection.query(
+           fmt::format("SELECT n.nspname, c.relname, concat(c.oid, ' ', c.xmin, ' ', {}, {}, {}, {}, CASE WHEN "
+                       "c.relkind = 'p' THEN "
+                       "concat({}, {}) END, {}, {}) FROM {}{}",
+                       versions("pg_attribute", "attrelid = c.oid"), versions("pg_trigger", "tgrelid = c.oid"),
+                       versions("pg_index", "indrelid = c.oid"), versions("pg_inherits", "inhrelid = c.oid"),
+                       versions("pg_class", "relispartition"),
+                       versions("pg_trigger", "tgrelid IN (SELECT inhrelid FROM pg_inherits)"),
+                       versions("pg_proc", "oid IN (SELECT tgfoid FROM pg_trigger WHERE tgrelid = c.oid)"), kUserTypes,
+                       kRelations, tables.empty() ? "" : " WHERE c.relname IN (" + names + ")"))) {
+    definitions[{row[0] == connection.facts().default_schema ? "" : row[0], row[1]}] = std::move(row[2]);
+  }
+  return definitions;
 }
 
 std::vector<std::string> read_other_objects(Connection& connection) {

@@ -163,7 +163,7 @@ Connection::Result Connection::run(const std::string& statements, std::uint64_t*
     return receive(matched);
   }
   try {
-    send("BEGIN;" + settings_ + statements + ";COMMIT");
+    send("BEGIN ISOLATION LEVEL READ COMMITTED;" + settings_ + statements + ";COMMIT");
     return receive(matched);
   } catch (...) {
     abandon();

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
+#include "data/bucket.h"
+#include "data/text_form.h"
 #include "drivers/postgres/wire.h"
 #include "drivers/sql/clauses.h"
 
@@ -23,8 +26,76 @@ std::string expression(const Connection& connection, const Column& column) {
   return fmt::format("CASE WHEN num_nulls({0}) = 0 THEN concat({0}) END", name);
 }
 
+std::string expressions(const Connection& connection, const std::vector<Column>& columns) {
+  return sql::joined(columns, ", ", [&](const Column& column) { return expression(connection, column); });
+}
+
+// textsend gives text in the client's encoding, which is what a read delivers.
+std::string bucket_of(const Connection& connection, const std::vector<Column>& columns) {
+  const std::string bytes = sql::joined(columns, " || ','::bytea || ", [&](const Column& column) {
+    const std::string name = connection.quote(column.name);
+    return column.type.kind == Kind::Bytes ? name : fmt::format("textsend(rtrim(concat({})))", name);
+  });
+  return fmt::format("('x' || encode(substr(sha256({}), 1, 2), 'hex'))::bit(16)::int", bytes);
+}
+
+std::string bucket_condition(const Connection& connection, const ReadRequest& request) {
+  const sql::BucketMap map(request.spans);
+  return fmt::format("get_byte({}::bytea, {} >> {}) = 1",
+                     connection.literal(Value::of_blob(map.bytes), Type::of(Kind::Bytes)),
+                     bucket_of(connection, request.bucket_columns), map.shift);
+}
+
+// One cell of each key, as an array of text.
+std::string key_array(const Connection& connection, const ReadRequest& request, size_t cell) {
+  std::string array = "{";
+  Buffer scratch;
+  for (size_t row = 0; row < request.keys.size(); ++row) {
+    array += row > 0 ? ",\"" : "\"";
+    for (const char c : text_form(request.keys[row][cell], request.key_columns[cell].type, scratch))
+      array.append(c == '"' || c == '\\' ? 1 : 0, '\\') += c;
+    array += '"';
+  }
+  return connection.text_literal(array + "}");
+}
+
+// With an index, each key is looked up: the planner would often rather scan the table, and do so for every batch.
+std::string select_by_key(const Connection& connection, const ReadRequest& request, const std::string& select) {
+  std::vector<std::string> arrays;
+  std::vector<std::string> names;
+  std::vector<std::string> cells;
+  for (const Column& column : request.key_columns) {
+    arrays.push_back(key_array(connection, request, arrays.size()) + "::text[]");
+    names.push_back(sql::stage_column(names.size()));
+    cells.push_back(names.back() + "::" + column.type.native);
+  }
+  const std::string keys =
+      fmt::format("unnest({}) _syncline_keys({})", fmt::join(arrays, ", "), fmt::join(names, ", "));
+  const std::string columns = connection.quote_all(request.key_columns);
+  const auto leads = [&](const Column& column) { return request.table->has_index_starting_with(column.name); };
+  if (std::ranges::none_of(request.key_columns, leads))
+    return fmt::format("{} AND ({}) IN (SELECT {} FROM {})", select, columns, fmt::join(cells, ", "), keys);
+  return fmt::format("SELECT _syncline_rows.* FROM {}, LATERAL ({} AND ({}) = ({}) OFFSET 0) _syncline_rows", keys,
+                     select, columns, fmt::join(cells, ", "));
+}
+
+void copy_rows(Connection& connection, const std::string& select, const ReadRequest& request, const BatchSink& sink) {
+  std::vector<Codec> codecs;
+  codecs.reserve(request.columns.size() + 1);
+  for (const Column& column : request.columns) codecs.push_back(codec_of(column.type));
+  if (request.with_locator) codecs.push_back(Codec::Text);
+  Batch batch(codecs.size());
+  connection.copy_out(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select), [&](std::string_view message) {
+    decode_tuple(message, codecs, batch);
+    if (batch.used_bytes() < request.batch_bytes) return;
+    sink(batch);
+    batch.reset(codecs.size());
+  });
+  if (!batch.empty()) sink(batch);
+}
+
 std::string select_statement(const Connection& connection, const ReadRequest& request) {
-  std::string list = sql::joined(request.columns, ", ", [&](const Column& c) { return expression(connection, c); });
+  std::string list = expressions(connection, request.columns);
   if (request.with_locator) list += fmt::format(", {}", kLocator);
   const std::string select = fmt::format("SELECT {} FROM {} WHERE {}", list, from_clause(connection, *request.table),
                                          sql::filter_condition(request.filter));
@@ -36,6 +107,8 @@ std::string select_statement(const Connection& connection, const ReadRequest& re
                                                                       connection.quote(name);
                                                              })
                                 : "";
+  if (!request.key_columns.empty()) return select_by_key(connection, request, select);
+  if (!request.bucket_columns.empty()) return select + " AND " + bucket_condition(connection, request) + order;
   if (request.spans.empty()) return select + (request.part.empty() ? "" : " AND " + request.part) + order;
 
   const std::string column = connection.quote(request.span_column);
@@ -71,20 +144,52 @@ std::string from_clause(const Connection& connection, const Table& table) {
 }
 
 void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink) {
-  std::vector<Codec> codecs;
-  codecs.reserve(request.columns.size() + 1);
-  for (const Column& column : request.columns) codecs.push_back(codec_of(column.type));
-  if (request.with_locator) codecs.push_back(Codec::Text);
+  copy_rows(connection, select_statement(connection, request), request, sink);
+}
 
-  Batch batch(codecs.size());
-  const std::string select = select_statement(connection, request);
-  connection.copy_out(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select), [&](std::string_view message) {
-    decode_tuple(message, codecs, batch);
-    if (batch.used_bytes() < request.batch_bytes) return;
-    sink(batch);
-    batch.reset(codecs.size());
-  });
-  if (!batch.empty()) sink(batch);
+void read_derived(Connection& connection, const std::vector<Column>& columns, const std::string& from,
+                  size_t batch_bytes, const BatchSink& sink) {
+  copy_rows(connection, fmt::format("SELECT {} FROM {}", expressions(connection, columns), from),
+            {.columns = columns, .batch_bytes = batch_bytes}, sink);
+}
+
+// It hashes the bytes that a read would deliver. A type's own hash takes 1.0 and 1.00, or 1 and 2^32, as equal.
+sql::CensusSql census_sql(const Connection& connection, const CensusRequest& request) {
+  const auto hash = [&](const std::vector<Column>& columns) {
+    return fmt::format("(hash_array_extended(ARRAY[record_send(ROW({}))], 0) >> 2)", expressions(connection, columns));
+  };
+  const ReadRequest& rows = request.rows;
+  sql::CensusSql parts{.telling_hash = hash(request.telling),
+                       .whole_hash = hash(rows.columns),
+                       .from = from_clause(connection, *rows.table),
+                       .condition = "true"};
+  if (!rows.bucket_columns.empty()) {
+    parts.range = fmt::format("{} >> {}", bucket_of(connection, rows.bucket_columns), request.shift - kBucketShift);
+    if (!rows.spans.empty()) parts.condition = bucket_condition(connection, rows);
+    return parts;
+  }
+  const std::string column = connection.quote(rows.span_column);
+  parts.range = fmt::format("{}::int8 >> {}", column, request.shift);
+  if (!rows.spans.empty()) parts.condition = sql::spans_condition(column, rows.spans, false);
+  return parts;
+}
+
+void in_passing(Connection& connection, const std::function<void()>& work) {
+  constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
+  if (!connection.in_transaction()) {
+    connection.transact(work);
+    return;
+  }
+  try {
+    work();
+  } catch (...) {
+    try {
+      connection.execute(kUnlock);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the cause
+    }
+    throw;
+  }
+  connection.execute(kUnlock);
 }
 
 }  // namespace syncline::postgres

@@ -5,6 +5,7 @@
 #include "data/row_codec.h"
 #include "drivers/postgres/catalog.h"
 #include "drivers/postgres/driver.h"
+#include "drivers/postgres/feed.h"
 #include "drivers/postgres/reader.h"
 #include "drivers/sql/clauses.h"
 
@@ -21,10 +22,10 @@ struct Snapshot {
   // A restart, a crash or a restore can use transaction numbers again. Each of them changes this, and so does
   // a database that is made again from a template.
   std::string server_life;
-  std::map<TableName, Relation> relations;
+  std::shared_ptr<const std::map<TableName, Relation>> relations;
 };
 
-class PostgresSource final : public Source, ChangeProbe {
+class PostgresSource final : public Source, ChangeProbe, Census {
  public:
   PostgresSource(const Address& address, Cancellation& cancellation)
       : address_(address), cancellation_(cancellation), connection_(address, cancellation) {}
@@ -35,20 +36,31 @@ class PostgresSource final : public Source, ChangeProbe {
   Identity identity() override { return connection_.facts().identity; }
 
   std::vector<Table> snapshot() override {
-    connection_.begin(kBegin);
-    const sql::TextRow row = connection_.query(
-        "SELECT pg_export_snapshot(), txid_snapshot_xmin(s), txid_snapshot_xmax(s),"
-        " concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) FROM txid_current_snapshot() s")
-                                 [0];
+    Snapshot snapshot = begin(true);
     Catalog catalog = read_catalog(connection_);
-    snapshot_ = std::make_shared<Snapshot>(Snapshot{row[0], std::stoull(row[1]), std::stoull(row[2]),
-                                                    row[3] + identity().database, std::move(catalog.relations)});
-    connection_.execute("SAVEPOINT reading");
+    snapshot.relations = std::make_shared<std::map<TableName, Relation>>(std::move(catalog.relations));
+    adopt(std::make_shared<Snapshot>(std::move(snapshot)));
     return std::move(catalog.tables);
   }
 
+  void release() override { connection_.abandon(); }
+
+  void renew() override {
+    Snapshot snapshot = begin(false);
+    snapshot.relations = snapshot_->relations;
+    adopt(std::make_shared<Snapshot>(std::move(snapshot)));
+  }
+
+  std::string layout(const Table& table) override {
+    return identity().database + snapshot_->relations->at(table.name).layout;
+  }
+
+  Definitions definitions(const std::vector<TableName>& tables) override {
+    return read_definitions(connection_, tables);
+  }
+
   std::string missing_grants(const Table& table) override {
-    const Relation& relation = snapshot_->relations.at(table.name);
+    const Relation& relation = snapshot_->relations->at(table.name);
     const std::string user = connection_.quote(connection_.facts().user);
     const std::string schema = table.name.schema.empty() ? connection_.facts().default_schema : table.name.schema;
     std::vector<std::string> grants;
@@ -63,7 +75,7 @@ class PostgresSource final : public Source, ChangeProbe {
   void check_access(const Table& table, const std::string& filter) override {
     if (const std::string grants = missing_grants(table); !grants.empty()) {
       throw Error(ErrorKind::Failed,
-                  snapshot_->relations.at(table.name).rows_hidden
+                  snapshot_->relations->at(table.name).rows_hidden
                       ? "row security may hide some of its rows from the source's user"
                       : "the source's user may not read it",
                   "Leave it out with --exclude, or run in the source: " + grants);
@@ -82,14 +94,13 @@ class PostgresSource final : public Source, ChangeProbe {
     if (connection_.facts().pooled) return nullptr;
     auto other = std::make_unique<PostgresSource>(address_, cancellation_);
     other->connection_.begin(fmt::format("{}; SET TRANSACTION SNAPSHOT '{}'", kBegin, snapshot_->exported));
-    other->connection_.execute("SAVEPOINT reading");
-    other->snapshot_ = snapshot_;
+    other->adopt(snapshot_);
     return other;
   }
 
   std::vector<std::string> split(const Table& table, size_t count) override {
     constexpr std::uint64_t kSmallestPartPages = 4096;
-    const Relation& relation = snapshot_->relations.at(table.name);
+    const Relation& relation = snapshot_->relations->at(table.name);
     count = std::min<std::uint64_t>(count, relation.pages / kSmallestPartPages);
     // Before version 14, each part would scan the whole table.
     if (count < 2 || relation.kind != 'r' || connection_.facts().version < 140000) return {""};
@@ -102,16 +113,30 @@ class PostgresSource final : public Source, ChangeProbe {
   }
 
   ChangeProbe* probe() override { return this; }
+  Cursors* cursors() override { return &cursors_; }
+  Census* census() override { return this; }
+  Installer* installer() override { return &installer_; }
+  ChangeFeed* feed() override { return &feed_; }
+
+  std::optional<std::vector<CensusRange>> take(const CensusRequest& request) override {
+    std::optional<std::vector<CensusRange>> ranges;
+    while_locked(*request.rows.table, request.rows.filter, [&] {
+      // The planner expects a group for each row.
+      connection_.execute("SET LOCAL enable_sort = off; SET LOCAL parallel_tuple_cost = 0");
+      ranges = sql::take_census(connection_, request, census_sql(connection_, request));
+    });
+    return ranges;
+  }
 
   std::string mark(const Table& table) override {
-    const std::string& layout = snapshot_->relations.at(table.name).layout;
-    if (layout.empty()) return "";
-    return fmt::format("{:x} {}", hash_64(snapshot_->server_life + layout), snapshot_->oldest_open);
+    const Relation& relation = snapshot_->relations->at(table.name);
+    if (!relation.probeable) return "";
+    return fmt::format("{:x} {}", hash_64(snapshot_->server_life + relation.layout), snapshot_->oldest_open);
   }
 
   // A row version that the mark's snapshot could not see was made by a transaction no older than its oldest open one.
-  std::optional<std::vector<Range>> census(const Table& table, const std::string& column, int shift,
-                                           const std::string& earlier, size_t limit) override {
+  std::optional<std::vector<Range>> count(const Table& table, const std::string& column, int shift,
+                                          const std::string& earlier, size_t limit) override {
     constexpr std::uint64_t kComparableTransactions = 1U << 30U;
     const std::string now = mark(table);
     const size_t number_at = now.find(' ') + 1;
@@ -138,12 +163,28 @@ class PostgresSource final : public Source, ChangeProbe {
   }
 
  private:
+  // Only the first pass has forks.
+  Snapshot begin(bool exports) {
+    connection_.begin(kBegin);
+    const sql::TextRow row = connection_.query(
+        std::string(exports ? "SELECT pg_export_snapshot()" : "SELECT ''") +
+        ", txid_snapshot_xmin(s), txid_snapshot_xmax(s),"
+        " concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) FROM txid_current_snapshot() s")
+                                 [0];
+    return {row[0], std::stoull(row[1]), std::stoull(row[2]), row[3] + identity().database};
+  }
+
+  void adopt(std::shared_ptr<const Snapshot> snapshot) {
+    connection_.execute(kStartPassing);
+    snapshot_ = std::move(snapshot);
+    installer_.use(*snapshot_->relations);
+  }
+
   // A table that was truncated, rewritten or replaced after the snapshot began reads as empty in it. So lock it and
   // all that lies behind it, then check that each is still what the snapshot knows. The locks last only for `work`,
   // which keeps the application's migrations waiting for as short a time as can be.
   void while_locked(const Table& table, const std::string& filter, const std::function<void()>& work) {
-    constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
-    try {
+    in_passing(connection_, [&] {
       const sql::TextRows check = connection_.query(fmt::format(
           "SELECT FROM {} WHERE {} LIMIT 0; SELECT {}::regclass <> {}::oid OR EXISTS (SELECT FROM pg_locks l WHERE "
           "l.pid = "
@@ -151,23 +192,27 @@ class PostgresSource final : public Source, ChangeProbe {
           "AND "
           "c.relfilenode <> pg_relation_filenode(c.oid) FROM pg_class c WHERE c.oid = l.relation) IS NOT FALSE)",
           from_clause(connection_, table), sql::filter_condition(filter),
-          connection_.text_literal(connection_.quote_table(table.name)), snapshot_->relations.at(table.name).oid));
+          connection_.text_literal(connection_.quote_table(table.name)), snapshot_->relations->at(table.name).oid));
       if (check[0][0] == "t") throw Error(ErrorKind::Transient, "the table was truncated or rewritten during the run");
       work();
-    } catch (...) {
-      try {
-        connection_.execute(kUnlock);
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the cause
-      }
-      throw;
-    }
-    connection_.execute(kUnlock);
+    });
   }
 
   Address address_;
   Cancellation& cancellation_;
   Connection connection_;
   std::shared_ptr<const Snapshot> snapshot_;
+  sql::SqlCursors cursors_{
+      connection_,
+      {"now() + interval '{} hours'", [this](const Table& table, const std::string& select, const std::string& rest) {
+         sql::TextRows rows;
+         while_locked(table, "", [&] {
+           rows = connection_.query(fmt::format("{} FROM {} {}", select, from_clause(connection_, table), rest));
+         });
+         return rows;
+       }}};
+  PostgresInstaller installer_{connection_};
+  PostgresFeed feed_{connection_, installer_};
 };
 
 }  // namespace

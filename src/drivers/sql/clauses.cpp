@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include "data/bucket.h"
 
 namespace syncline::sql {
 
@@ -82,6 +84,30 @@ std::string span_condition(const std::string& column, Span span, bool nullable) 
   const std::string below = span.last == Span::kHighest ? "" : fmt::format("{} < {}", column, span.last + 1);
   if (span.first == Span::kLowest) return nullable ? fmt::format("({} OR {} IS NULL)", below, column) : below;
   return fmt::format("{} >= {}{}{}", column, span.first, below.empty() ? "" : " AND ", below);
+}
+
+std::string key_condition(const Session& session, const std::vector<Column>& columns, Rows keys) {
+  std::string condition;
+  for (size_t row = 0; row < keys.size(); ++row) {
+    if (row > 0) condition += columns.size() == 1 ? "," : " OR ";
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns.size() > 1) condition += (i > 0 ? " AND " : "") + session.quote(columns[i].name) + " = ";
+      condition += session.literal(keys[row][i], columns[i].type);
+    }
+  }
+  return columns.size() == 1 ? fmt::format("{} IN ({})", session.quote(columns[0].name), condition)
+                             : "(" + condition + ")";
+}
+
+BucketMap::BucketMap(const std::vector<Span>& spans) {
+  const auto bucket = [](std::int64_t position) { return position < 0 ? -1 : position >> kBucketShift; };
+  const auto first = [&](Span span) { return std::max<std::int64_t>(bucket(span.first), 0); };
+  std::uint64_t edges = 1U << kBucketBits;
+  for (const Span span : spans) edges |= first(span) | (bucket(span.last) + 1);
+  shift = std::countr_zero(edges);
+  bytes.resize(size_t{1} << (kBucketBits - shift));
+  for (const Span span : spans)
+    std::fill(bytes.begin() + (first(span) >> shift), bytes.begin() + ((bucket(span.last) + 1) >> shift), '\1');
 }
 
 }  // namespace syncline::sql

@@ -56,4 +56,19 @@ void check_filter(const std::function<void()>& check);
 // True for the rows in the span, given the quoted column.
 std::string span_condition(const std::string& column, Span span, bool nullable);
 
+inline std::string spans_condition(const std::string& column, const std::vector<Span>& spans, bool nullable) {
+  return "(" + joined(spans, " OR ", [&](Span span) { return span_condition(column, span, nullable); }) + ")";
+}
+
+// True for the rows with one of these keys.
+std::string key_condition(const Session& session, const std::vector<Column>& columns, Rows keys);
+
+// The buckets that lie in some spans: a byte of 0 or 1 for each value of a bucket that is shifted right.
+struct BucketMap {
+  int shift = 0;
+  std::string bytes;
+
+  explicit BucketMap(const std::vector<Span>& spans);
+};
+
 }  // namespace syncline::sql

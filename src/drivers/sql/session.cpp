@@ -12,4 +12,8 @@ std::string Session::quote_all(const std::vector<Column>& columns) const {
   return joined(columns, ", ", [this](const Column& column) { return quote(column.name); });
 }
 
+std::string own_table(const Session& session, std::string_view name) {
+  return session.quote_table({"", std::string(kOwnPrefix).append(name)});
+}
+
 }  // namespace syncline::sql

@@ -34,4 +34,7 @@ class Session {
   [[nodiscard]] std::string quote_all(const std::vector<Column>& columns) const;
 };
 
+// One of Syncline's tables in the default schema, by its name without the prefix.
+std::string own_table(const Session& session, std::string_view name);
+
 }  // namespace syncline::sql

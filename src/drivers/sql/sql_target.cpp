@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "data/conversion.h"
 #include "data/temporal.h"
+#include "drivers/sql/clauses.h"
 
 namespace syncline::sql {
 
@@ -52,6 +53,14 @@ bool SqlTarget::holds_rows(const TableName& table, const std::string& filter) {
               .query(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", session().quote_table(table),
                                  filter.empty() ? "1 = 1" : filter))
               .empty();
+}
+
+std::optional<std::string> SqlTarget::key_filter(const std::vector<Column>& columns, Rows keys) const {
+  const auto inexact = [](const Value& value) {
+    return value.is_real() || (value.is_text() && value.bytes().find('\0') != std::string_view::npos);
+  };
+  if (std::ranges::any_of(keys.cells, inexact)) return std::nullopt;
+  return key_condition(session(), columns, keys);
 }
 
 std::string SqlTarget::orphan_filter(const Reference& reference) const {

@@ -17,6 +17,7 @@ class SqlTarget : public Target, public References {
   References& references() override { return *this; }
   [[nodiscard]] std::string orphan_filter(const Reference& reference) const override;
 
+  [[nodiscard]] std::optional<std::string> key_filter(const std::vector<Column>& columns, Rows keys) const override;
   void atomically(const std::function<void()>& writes) override { in_savepoint(session(), "syncline_outer", writes); }
   void write(const Destination& destination, Operation operation, Rows rows) override;
   std::uint64_t erase_marked(const Table& table, std::int64_t marked_before) override;

@@ -24,9 +24,7 @@ Store::Store(Session& session, Target& target, StoreDialect dialect)
   rejects_.columns.push_back({.name = "reject_id", .type = Type::of(Kind::Integer)});
 }
 
-std::string Store::own(std::string_view name) const {
-  return session_.quote_table({"", fmt::format("{}{}", kOwnPrefix, name)});
-}
+std::string Store::own(std::string_view name) const { return own_table(session_, name); }
 
 std::string Store::stream_condition(const std::string& table_id, int part) const {
   return fmt::format("table_id = {} AND part = {}", session_.text_literal(table_id), part);
@@ -104,7 +102,7 @@ std::vector<StoredStream> Store::streams(const std::string& table_id) {
   std::vector<StoredStream> streams;
   if (format() == 0) return streams;
   for (TextRow& row :
-       session_.query(fmt::format("SELECT part, epoch, checkpoint FROM {} WHERE table_id = {} ORDER BY 1",
+       session_.query(fmt::format("SELECT part, epoch, checkpoint FROM {} WHERE table_id = {} AND part >= 0 ORDER BY 1",
                                   own("streams"), session_.text_literal(table_id)))) {
     streams.push_back({std::stoi(row[0]), std::stoll(row[1]), std::move(row[2])});
   }
@@ -135,6 +133,31 @@ void Store::put_checkpoint(const std::string& table_id, int part, const std::str
 
 void Store::remove_stream(const std::string& table_id, int part) {
   session_.execute(fmt::format("DELETE FROM {} WHERE {}", own("streams"), stream_condition(table_id, part)));
+}
+
+std::string Store::annex(const std::string& table_id) {
+  const TextRows rows =
+      session_.query(fmt::format("SELECT checkpoint FROM {} WHERE {}", own("streams"), stream_condition(table_id, -1)));
+  return rows.empty() ? "" : rows[0][0];
+}
+
+void Store::put_annex(const std::string& table_id, const std::string& bytes) {
+  remove_stream(table_id, -1);
+  if (bytes.empty()) return;
+  session_.execute(fmt::format("INSERT INTO {} VALUES ({}, -1, 0, {})", own("streams"), session_.text_literal(table_id),
+                               session_.literal(Value::of_blob(bytes), Type::of(Kind::Bytes))));
+}
+
+void Store::remove_rejects(const std::string& table_id, std::span<const std::string> keys) {
+  if (keys.empty()) return;
+  session_.execute(fmt::format(
+      "DELETE FROM {} WHERE table_id = {} AND row_key IN ({})", own("rejects"), session_.text_literal(table_id),
+      joined(keys, ", ", [this](const std::string& key) { return session_.text_literal(key); })));
+}
+
+std::uint64_t Store::count_rejects(const std::string& table_id) {
+  return std::stoull(session_.query(fmt::format("SELECT count(*) FROM {} WHERE table_id = {}", own("rejects"),
+                                                session_.text_literal(table_id)))[0][0]);
 }
 
 void Store::add_rejects(const std::string& table_id, std::span<const Reject> rejects) {
@@ -183,11 +206,13 @@ void Store::add_runs(std::span<const StoredRun> runs, size_t kept) {
     return fmt::format("({}, {}, {})", session_.text_literal(run.table_id), run.started,
                        session_.text_literal(run.outcome));
   };
+  const auto id = [this](const StoredRun& run) { return session_.text_literal(run.table_id); };
   session_.execute(fmt::format(
-      "INSERT INTO {0} VALUES {1}; DELETE FROM {0} WHERE (table_id, started) IN (SELECT table_id, started FROM (SELECT "
+      "DELETE FROM {0} WHERE started = {3} AND table_id IN ({4}); INSERT INTO {0} VALUES {1}; DELETE FROM {0} WHERE "
+      "(table_id, started) IN (SELECT table_id, started FROM (SELECT "
       "table_id, started, ROW_NUMBER() OVER (PARTITION BY table_id ORDER BY started DESC) AS n FROM {0}) ranked WHERE "
       "n > {2})",
-      own("runs"), joined(runs, ", ", tuple), kept));
+      own("runs"), joined(runs, ", ", tuple), kept, runs[0].started, joined(runs, ", ", id)));
 }
 
 std::vector<StoredRun> Store::runs() {

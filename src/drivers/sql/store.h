@@ -35,6 +35,10 @@ class Store final : public StateStore {
   bool advance_stream(const std::string& table_id, int part, std::int64_t epoch) override;
   void put_checkpoint(const std::string& table_id, int part, const std::string& checkpoint) override;
   void remove_stream(const std::string& table_id, int part) override;
+  std::string annex(const std::string& table_id) override;
+  void put_annex(const std::string& table_id, const std::string& bytes) override;
+  void remove_rejects(const std::string& table_id, std::span<const std::string> keys) override;
+  std::uint64_t count_rejects(const std::string& table_id) override;
   void add_rejects(const std::string& table_id, std::span<const Reject> rejects) override;
   void clear_rejects(const std::string& table_id) override;
   void list_rejects(const std::function<void(const Reject&)>& visit) override;

@@ -49,7 +49,9 @@ void Connection::open(const std::string& path, int flags) {
         auto& connection = *static_cast<Connection*>(self);
         if (earlier_calls == 0) connection.waiting_ = {};
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
-        return connection.waiting_.seconds() < 10 && !connection.cancellation_.requested() ? 1 : 0;
+        return connection.waiting_.seconds() < connection.patience_seconds_ && !connection.cancellation_.requested()
+                   ? 1
+                   : 0;
       },
       this);
   sqlite3_progress_handler(
@@ -139,6 +141,10 @@ Identity Connection::identity() const {
 }
 
 bool Connection::in_transaction() const { return sqlite3_get_autocommit(handle()) == 0; }
+
+void Connection::abandon() noexcept {
+  if (in_transaction()) sqlite3_exec(handle(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
 
 Statement::Statement(Connection& connection, std::string_view text)
     : connection_(connection), handle_(nullptr, sqlite3_finalize) {

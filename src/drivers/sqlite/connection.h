@@ -31,6 +31,10 @@ class Connection final : public sql::Session {
 
   [[nodiscard]] Identity identity() const;
   [[nodiscard]] bool in_transaction() const;
+  // Rolls back, if there is a transaction.
+  void abandon() noexcept;
+  // How long to wait for another process's lock.
+  void set_patience(double seconds) { patience_seconds_ = seconds; }
   [[nodiscard]] sqlite3* handle() const { return handle_.get(); }
   [[noreturn]] void fail() const;
 
@@ -41,6 +45,7 @@ class Connection final : public sql::Session {
   Cancellation& cancellation_;
   Stopwatch waiting_;  // for another process's lock
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  double patience_seconds_ = 10;
   bool stands_in_ = false;
 };
 

@@ -48,7 +48,7 @@ class Gatherer {
 
 std::vector<std::string> span_conditions(const Connection& connection, const ReadRequest& request) {
   const std::string filter = sql::filter_condition(request.filter);
-  if (request.spans.empty()) return {filter};
+  if (request.spans.empty() || request.span_column.empty()) return {filter};
   const bool nullable = request.table->column(request.span_column)->nullable;
   std::vector<std::string> conditions;
   conditions.reserve(request.spans.size());
@@ -109,10 +109,16 @@ void read_rows(Connection& connection, const ReadRequest& request, const BatchSi
   const std::string order =
       request.in_key_order && key != nullptr ? " ORDER BY " + connection.quote_all(key->columns) : "";
   Gatherer gatherer(request, sink);
+  const std::string by_key = sql::joined(
+      request.key_columns, "", [&](const Column& column) { return connection.quote(column.name) + " = ? AND "; });
   for (const std::string& condition : span_conditions(connection, request)) {
-    Statement select(connection, fmt::format("SELECT {} FROM {} WHERE {}{}", list,
-                                             connection.quote_table(request.table->name), condition, order));
-    gatherer.drain(select);
+    Statement select(connection, fmt::format("SELECT {} FROM {} WHERE {}{}{}", list,
+                                             connection.quote_table(request.table->name), by_key, condition, order));
+    if (by_key.empty()) gatherer.drain(select);
+    for (size_t row = 0; row < request.keys.size(); ++row) {
+      for (size_t i = 0; i < request.keys.width; ++i) select.bind(i, request.keys[row][i]);
+      gatherer.drain(select);
+    }
   }
   gatherer.deliver();
 }

@@ -6,7 +6,7 @@
 
 namespace syncline::sqlite {
 
-// Reads with one statement for each span.
+// Reads with one statement for each span, or for each key.
 void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink);
 
 // Reads a batch at a time, and holds no lock while the sink works: without WAL, a reader keeps writers from

@@ -11,7 +11,8 @@ class SqliteSchema final : public Schema {
   explicit SqliteSchema(Connection& connection) : connection_(connection) {}
 
   [[nodiscard]] SchemaTraits traits() const override {
-    return {.engine = std::string(kEngine), .stored_in_key_order = true, .alters_tables = false};
+    return {
+        .engine = std::string(kEngine), .stored_in_key_order = true, .picks_buckets = false, .alters_tables = false};
   }
   [[nodiscard]] std::optional<std::string> name_key(NameUse use, std::string_view name) const override;
   Type named_type(const std::string& text) override { return describe_type(text); }

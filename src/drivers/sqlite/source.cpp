@@ -1,7 +1,11 @@
+#include <fmt/format.h>
+
 #include "base/error.h"
 #include "drivers/sql/clauses.h"
+#include "drivers/sql/cursors.h"
 #include "drivers/sqlite/catalog.h"
 #include "drivers/sqlite/driver.h"
+#include "drivers/sqlite/feed.h"
 #include "drivers/sqlite/reader.h"
 
 namespace syncline::sqlite {
@@ -10,17 +14,40 @@ namespace {
 class SqliteSource final : public Source {
  public:
   SqliteSource(const Address& address, Cancellation& cancellation)
-      : connection_(address.path, Connection::Access::Read, cancellation) {}
+      : path_(address.path), cancellation_(cancellation), connection_(path_, Connection::Access::Read, cancellation) {}
 
   Identity identity() override { return connection_.identity(); }
 
   std::vector<Table> snapshot() override {
-    connection_.execute("BEGIN");
+    begin();
+    layout_ = version();
     Catalog catalog = read_catalog(connection_);
     relations_ = std::move(catalog.relations);
-    if (connection_.query("PRAGMA journal_mode")[0][0] != "wal") connection_.execute("COMMIT");
+    installer_.forget();
+    keep_if_harmless();
     return std::move(catalog.tables);
   }
+
+  void release() override { connection_.abandon(); }
+
+  void renew() override {
+    begin();
+    keep_if_harmless();
+  }
+
+  std::string layout(const Table& /*table*/) override { return layout_; }
+
+  Definitions definitions(const std::vector<TableName>& tables) override {
+    Definitions definitions;
+    const std::string now = version();
+    for (const TableName& table : tables) definitions[table] = now;
+    for (const sql::TextRow& row :
+         connection_.query(tables.empty() ? "SELECT name FROM sqlite_schema" : "SELECT 1 WHERE 0"))
+      definitions[{"", row[0]}] = now;
+    return definitions;
+  }
+
+  bool has_moved(const Table& /*table*/) override { return data_version() != data_version_; }
 
   void check_access(const Table& table, const std::string& filter) override {
     const std::string& problem = relations_.at(table.name.name).problem;
@@ -36,7 +63,7 @@ class SqliteSource final : public Source {
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
     const Relation& relation = relations_.at(request.table->name.name);
-    if (!connection_.in_transaction()) {
+    if (!connection_.in_transaction() && request.key_columns.empty()) {
       read_in_short_steps(connection_, request, relation, sink);
       return;
     }
@@ -45,9 +72,53 @@ class SqliteSource final : public Source {
     read_rows(connection_, possible, sink);
   }
 
+  Cursors* cursors() override { return &cursors_; }
+  Installer* installer() override { return &installer_; }
+  ChangeFeed* feed() override { return &feed_; }
+
  private:
+  void begin() {
+    connection_.execute("BEGIN; SELECT 1 FROM sqlite_schema LIMIT 1");
+    data_version_ = data_version();
+  }
+
+  void keep_if_harmless() {
+    if (connection_.query("PRAGMA journal_mode")[0][0] != "wal") connection_.execute("COMMIT");
+  }
+
+  std::string data_version() { return connection_.query("PRAGMA data_version")[0][0]; }
+  // Of the whole schema, and of the file that the path names now.
+  std::string version() { return connection_.query("PRAGMA schema_version")[0][0] + identity().database; }
+
+  void write(const std::string& statements) {
+    if (!writer_) {
+      writer_.emplace(path_, Connection::Access::Write, cancellation_);
+      writer_->set_patience(0.25);
+    }
+    try {
+      writer_->execute(fmt::format("BEGIN IMMEDIATE; {}; COMMIT", statements));
+    } catch (...) {
+      writer_->abandon();
+      throw;
+    }
+  }
+
+  std::string path_;
+  Cancellation& cancellation_;
   Connection connection_;
+  std::optional<Connection> writer_;
   std::map<std::string, Relation> relations_;
+  std::string layout_;
+  std::string data_version_;
+  // A date alone sorts before each spelling of a time on that day.
+  sql::SqlCursors cursors_{
+      connection_,
+      {"iif({0} < 0, date('now', '{0} hours'), date('now', '{0} hours', '1 day'))",
+       [this](const Table& table, const std::string& select, const std::string& rest) {
+         return connection_.query(fmt::format("{} FROM {} {}", select, connection_.quote_table(table.name), rest));
+       }}};
+  SqliteInstaller installer_{connection_, [this](const std::string& statements) { write(statements); }};
+  SqliteFeed feed_{connection_, installer_, [this](const std::string& statements) { write(statements); }};
 };
 
 }  // namespace

@@ -46,9 +46,7 @@ class SqliteTarget final : public sql::SqlTarget {
     connection_.execute("PRAGMA foreign_keys = OFF; PRAGMA secure_delete = ON; BEGIN IMMEDIATE");
   }
   void commit() override { connection_.execute("COMMIT"); }
-  void rollback() noexcept override {
-    if (connection_.in_transaction()) sqlite3_exec(connection_.handle(), "ROLLBACK", nullptr, nullptr, nullptr);
-  }
+  void rollback() noexcept override { connection_.abandon(); }
 
   [[nodiscard]] bool is_duplicate(const Error& refusal) const override {
     return refusal.code() == std::to_string(SQLITE_CONSTRAINT_UNIQUE);

@@ -1,0 +1,53 @@
+"""A connection of an application that stays open, for transactions that take their time."""
+
+import sqlite3
+import subprocess
+from typing import Optional
+
+from harness.databases import Database, Mysql, Postgres, Sqlite
+
+
+class Session:
+    def __init__(self, db: Database) -> None:
+        self.connection: Optional[sqlite3.Connection] = None
+        self.client: Optional[subprocess.Popen[str]] = None
+        if isinstance(db, Sqlite):
+            self.connection = sqlite3.connect(db.path, timeout=30, isolation_level=None, check_same_thread=False)
+            self.connection.execute("PRAGMA synchronous = OFF")
+            return
+        assert isinstance(db, (Postgres, Mysql))
+        command = db.client() + (["--unbuffered", "--force"] if isinstance(db, Mysql) else ["-v", "ON_ERROR_STOP=0"])
+        pipe = subprocess.PIPE
+        self.client = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True)
+        self.run(db.SESSION.strip(";\n") if isinstance(db, Mysql) else "SET standard_conforming_strings = on")
+
+    def run(self, *statements: str) -> None:
+        """Returns when they have run. Raises RuntimeError at the first that fails."""
+        for statement in statements:
+            if self.connection is not None:
+                try:
+                    self.connection.execute(statement).fetchall()
+                except sqlite3.Error as error:
+                    raise RuntimeError(str(error)) from error
+                continue
+            assert self.client and self.client.stdin and self.client.stdout
+            print(f"{statement};\nSELECT 'that is all';", file=self.client.stdin, flush=True)
+            for line in self.client.stdout:
+                if "ERROR" in line:
+                    self.close()
+                    raise RuntimeError(line)
+                if line == "that is all\n":
+                    break
+
+    def close(self) -> None:
+        if self.connection is not None:
+            self.connection.close()
+        if self.client is not None:
+            self.client.kill()
+            self.client.communicate()
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "drivers/postgres/connection.h"
+#include "drivers/postgres/installer.h"
+#include "drivers/sql/feed.h"
+
+namespace syncline::postgres {
+
+// An entry carries its transaction's number, and a position is a snapshot: xmin:xmax:the transactions still open.
+class PostgresFeed final : public sql::SqlFeed {
+ public:
+  PostgresFeed(Connection& connection, const PostgresInstaller& installer)
+      : SqlFeed(connection), connection_(connection), installer_(installer) {}
+
+  std::string position() override;
+  void read_keys(const Watch& watch, const std::string& from, size_t batch_bytes, const BatchSink& sink) override;
+
+ private:
+  bool is_installed() override { return installer_.has_history(); }
+  void write(const std::string& statements) override;
+  sql::TextRows look(const std::string& statement) override;
+  [[nodiscard]] std::string entries(const std::string& tags, const std::string& from,
+                                    const std::string& to) const override;
+  bool has_reached(const std::string& position) override;
+  [[nodiscard]] std::string before(const std::string& position) const override;
+
+  // The rows of the history, as SELECT *.
+  [[nodiscard]] std::string select(const std::string& tags, const std::string& from, const std::string& to) const;
+
+  Connection& connection_;
+  const PostgresInstaller& installer_;
+};
+
+}  // namespace syncline::postgres

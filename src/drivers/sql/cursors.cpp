@@ -1,0 +1,74 @@
+#include "drivers/sql/cursors.h"
+
+#include <fmt/format.h>
+
+#include "data/decimal.h"
+#include "drivers/sql/clauses.h"
+
+namespace syncline::sql {
+namespace {
+
+// Modulo 2^64.
+std::uint64_t wrapped(std::string_view digits) {
+  const bool negative = digits.starts_with('-');
+  std::uint64_t number = 0;
+  for (const char digit : digits.substr(negative ? 1 : 0)) number = number * 10 + (digit - '0');
+  return negative ? -number : number;
+}
+
+bool is_number(const Type& type) {
+  return type.kind == Kind::Integer || type.kind == Kind::Decimal || type.kind == Kind::Float;
+}
+
+}  // namespace
+
+std::string SqlCursors::highest(const Table& table, const Column& cursor, int skipped,
+                                std::optional<int> most_hours_ahead) {
+  const std::string name = session_.quote(cursor.name);
+  const std::string condition = most_hours_ahead && !is_number(cursor.type)
+                                    ? "<= " + fmt::format(fmt::runtime(dialect_.clock), *most_hours_ahead)
+                                    : "IS NOT NULL";
+  const TextRows rows =
+      skipped == 0
+          ? dialect_.query(table, fmt::format("SELECT max({})", name), fmt::format("WHERE {} {}", name, condition))
+          : dialect_.query(table, "SELECT " + name,
+                           fmt::format("WHERE {} {} ORDER BY 1 DESC LIMIT 1 OFFSET {}", name, condition, skipped));
+  // A loose column may hold anything, and what is not plain text is of no use as a bound.
+  const auto plain = [](char c) { return c >= ' ' && c <= '~'; };
+  return rows.empty() || !std::ranges::all_of(rows[0][0], plain) ? "" : rows[0][0];
+}
+
+std::string SqlCursors::condition(const Column& cursor, const Since& since) const {
+  const std::string name = session_.quote(cursor.name);
+  if (since.value.empty()) return since.with_nulls ? "1 = 1" : name + " IS NOT NULL";
+  const bool bare = (is_number(cursor.type) || cursor.type.loose) && Decimal::parse(since.value);
+  return fmt::format("({0} {1} {2} {3} {0} IS {4}NULL)", name, since.inclusive ? ">=" : ">",
+                     bare ? since.value : session_.text_literal(since.value), since.with_nulls ? "OR" : "AND",
+                     since.with_nulls ? "" : "NOT ");
+}
+
+std::optional<std::vector<CensusRange>> take_census(Session& session, const CensusRequest& request,
+                                                    const CensusSql& parts) {
+  const auto whole_if = [&](const std::string& first, const char* joint, const std::string& second) {
+    return fmt::format("CASE WHEN ({}) {} ({}) THEN {} ELSE 0 END", first, joint, second, parts.whole_hash);
+  };
+  const std::string& was = request.was_recent;
+  const std::string& is = request.is_recent;
+  // No row is hashed twice.
+  const std::string moved =
+      was == is ? "0, 0" : fmt::format("sum({}), sum({})", whole_if(was, "AND NOT", is), whole_if(is, "AND NOT", was));
+  const TextRows rows =
+      session.query(fmt::format("SELECT {}, count(*), sum({} + {}), {} FROM {} WHERE {} AND {} GROUP BY 1 LIMIT {}",
+                                parts.range, parts.telling_hash, whole_if(was, "AND", is), moved, parts.from,
+                                filter_condition(request.rows.filter), parts.condition, request.most_ranges + 1));
+  if (rows.size() > request.most_ranges) return std::nullopt;
+  std::vector<CensusRange> ranges;
+  ranges.reserve(rows.size());
+  for (const TextRow& row : rows) {
+    ranges.push_back({static_cast<std::int64_t>(wrapped(row[0])), wrapped(row[1]), wrapped(row[2]) + wrapped(row[3]),
+                      wrapped(row[2]) + wrapped(row[4])});
+  }
+  return ranges;
+}
+
+}  // namespace syncline::sql

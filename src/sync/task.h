@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+#include "connector/cursors.h"
+#include "sync/report.h"
+#include "sync/scan_state.h"
+#include "sync/table_plan.h"
+
+namespace syncline {
+
+// One table in an attempt, through all its rounds.
+struct Task {
+  TablePlan plan;
+  TableReport* report = nullptr;
+
+  // Also do what costs more than the changes do. Only a run that follows has rounds without.
+  bool thorough = true;
+  std::string receipt;  // that the source has for it, in this round's snapshot
+  Tracking tracking;    // as committed
+
+  // Where the quick look of a cursor starts. That trails the highest value for a moment, which is when most late
+  // commits come.
+  struct Poll {
+    Cursors::Since since;
+    Cursors::Since next;
+    Stopwatch age;
+  };
+  std::optional<Poll> poll;
+};
+
+}  // namespace syncline
