@@ -12,16 +12,9 @@ from typing import Callable, Iterator
 
 from bench import contenders
 from bench.shapes import SHAPES, Shape
+from bench.site import ENGINES, SYNCLINE, Site
 from bench.timing import Timing, timed
-from harness.databases import Database, Mysql, Postgres, Sqlite
-from harness.servers import MysqlServer, PostgresServer
-
-ENGINES = ("postgres", "mysql", "sqlite")
-SYNCLINE = Path(__file__).resolve().parents[1] / "build/bin/syncline"
-
-# Room for the data, and nothing that trades durability for time.
-POSTGRES_SETTINGS = ["shared_buffers=1GB", "max_wal_size=16GB", "checkpoint_timeout=1h", "autovacuum=off"]
-MYSQL_SETTINGS = ["innodb-buffer-pool-size=3G", "innodb-log-file-size=2G", "max-allowed-packet=64M"]
+from harness.databases import Database, Postgres
 
 Maker = Callable[[str], Database]
 
@@ -134,24 +127,9 @@ def run_shape(name: str, arguments: argparse.Namespace, make: Maker, folder: Pat
 
 def main() -> None:
     arguments = parse_arguments()
-    with contextlib.ExitStack() as stack:
-        postgres = PostgresServer(POSTGRES_SETTINGS)
-        stack.callback(postgres.remove)
-        mysql = MysqlServer(MYSQL_SETTINGS)
-        stack.callback(mysql.remove)
+    with Site() as site:
         for name in arguments.shape:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="syncline-bench-")))
-
-            def make(engine: str) -> Database:
-                return (
-                    Postgres(postgres)
-                    if engine == "postgres"
-                    else Mysql(mysql)
-                    if engine == "mysql"
-                    else Sqlite(folder)
-                )
-
-            run_shape(name, arguments, make, folder)
+            run_shape(name, arguments, site.make, Path(tempfile.mkdtemp(dir=site.folder)))
 
 
 if __name__ == "__main__":

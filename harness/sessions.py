@@ -1,5 +1,6 @@
 """A connection of an application that stays open, for transactions that take their time."""
 
+import itertools
 import sqlite3
 import subprocess
 from typing import Optional
@@ -24,20 +25,21 @@ class Session:
     def run(self, *statements: str) -> None:
         """Returns when they have run. Raises RuntimeError at the first that fails."""
         for statement in statements:
-            if self.connection is not None:
-                try:
-                    self.connection.execute(statement).fetchall()
-                except sqlite3.Error as error:
-                    raise RuntimeError(str(error)) from error
-                continue
-            assert self.client and self.client.stdin and self.client.stdout
-            print(f"{statement};\nSELECT 'that is all';", file=self.client.stdin, flush=True)
-            for line in self.client.stdout:
-                if "ERROR" in line:
-                    self.close()
-                    raise RuntimeError(line)
-                if line == "that is all\n":
-                    break
+            self.ask(statement)
+
+    def ask(self, statement: str) -> str:
+        """Gives the value of a statement that has one."""
+        if self.connection is not None:
+            try:
+                return "".join(str(row[0]) for row in self.connection.execute(statement))
+            except sqlite3.Error as error:
+                raise RuntimeError(str(error)) from error
+        assert self.client and self.client.stdin and self.client.stdout
+        print(f"{statement};\nSELECT 'that is all';", file=self.client.stdin, flush=True)
+        output = "".join(itertools.takewhile(lambda line: line != "that is all\n", self.client.stdout))
+        if "ERROR" in output:
+            raise RuntimeError(output)
+        return output.strip()
 
     def close(self) -> None:
         if self.connection is not None:

@@ -68,6 +68,8 @@ def test_tables_larger_than_memory(route, key):
 def test_an_idle_run_writes_nothing(route):
     route.step(SIMPLE + "CREATE TABLE empty_one (id integer); CREATE TABLE k (n integer); INSERT INTO k VALUES (1)")
     route.step("DELETE FROM t WHERE id = 2")
+    if isinstance(route.source, Tracked):
+        ripen(route.source)
     route.sync()  # other tests' open transactions can keep a PostgreSQL source's last change looking new
     before = route.target.query("SELECT id, _syncline_synced_at, _syncline_deleted_at FROM t"), epochs(route.target)
     assert route.sync().counts() == (0, 0, 0, 0)

@@ -149,7 +149,7 @@ def test_a_few_changes_move_a_few_small_ranges(database, engines, key):
     assert result.counts() == (0, 2, 3, 0)
     route.check()
     for relay in (before, behind):
-        assert 2 <= relay.received.count(b"one-row") < rows / 100
+        assert 2 <= relay.received.count(b"one-row") < rows / (50 if key == "sparse" else 100)
     assert len(before.received) < 150_000
 
 

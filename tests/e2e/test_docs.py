@@ -21,7 +21,7 @@ def run(script, folder, **variables):
     return done.stdout
 
 
-@pytest.mark.parametrize("page, orders", [("replica", 2), ("migration", 2), ("job-file", 1)])
+@pytest.mark.parametrize("page, orders", [("replica", 2), ("migration", 2), ("job-file", 1), ("capture", 2)])
 def test_a_guide(route, tmp_path, page, orders):
     text = (ROOT / f"docs/{page}.md").read_text()
     (tmp_path / "syncline.yaml").write_text("".join(re.findall(r"```yaml\n(.*?)```", text, re.S)))
@@ -33,7 +33,7 @@ def test_a_guide(route, tmp_path, page, orders):
         TARGET=route.target.address,
     )
     assert "Every value is equal" in output and route.target.count("orders") == orders
-    assert ("phone" in route.target.columns("customers")) == (page == "migration")
+    assert ("phone" in route.target.columns("customers")) == (page in ("migration", "capture"))
 
 
 def test_the_demo(tmp_path):

@@ -163,7 +163,7 @@ def test_inspect(route):
     assert (table["estimated_rows"], table["key"], table["capture_modes"], table["missing_grants"]) == (
         50,
         ["id"],
-        ["scan"],
+        ["scan", "stamp", "trigger"],
         "",
     )
     route.sync()
@@ -181,7 +181,7 @@ def test_status_keeps_a_bounded_history(route):
     route.sync(status=5)
     table = syncline("status", route.target.address, "--json").table()
     assert (len(table["runs"]), table["last_run"]["status"], table["rejects"]) == (20, "held", 0)
-    assert table["position"] == {"loaded": True, "rows": 2000} and table["lag_seconds"] > 0
+    assert table["position"] == {"loaded": True, "rows": 2000, "at": None} and table["lag_seconds"] > 0
     assert "2000 of its 2000 rows" in syncline("status", route.target.address).out
 
 

@@ -1,0 +1,46 @@
+"""pgbench's tables and transaction, for the lines that capture changes."""
+
+import re
+import subprocess
+
+from harness.databases import Postgres
+from harness.servers import program
+
+TABLES = [f"pgbench_{name}" for name in ("accounts", "branches", "history", "tellers")]
+SCALE = 10
+
+
+def pgbench(db: Postgres, *arguments: str) -> str:
+    command = [program("pgbench", db.server.programs), *arguments, db.address]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def create(db: Postgres) -> None:
+    pgbench(db, "-i", "-q", "-s", str(SCALE))
+    db.run("ALTER TABLE pgbench_history ADD id bigserial PRIMARY KEY; VACUUM ANALYZE")
+
+
+def transactions_per_second(db: Postgres, seconds: int) -> float:
+    found = re.search(r"tps = ([\d.]+)", pgbench(db, "-n", "-c", "2", "-T", str(seconds)))
+    assert found
+    return float(found[1])
+
+
+def make_backlog(db: Postgres, transactions: int, half: int = -1) -> None:
+    """Each transaction makes four changes. With `half` 0 or 1, only to the rows whose keys have that parity."""
+    pick = "1 + floor(random() * {})::int" if half < 0 else f"2 * floor(random() * {{}} / 2)::int + 2 - {half}"
+    account, teller, branch = (pick.format(SCALE * size) for size in (100_000, 10, 1))
+    db.run(
+        f"SET synchronous_commit = off; DO $$ DECLARE a int; t int; b int; d int; BEGIN FOR i IN 1..{transactions} LOOP"
+        f" a := {account}; t := {teller}; b := {branch}; d := 1 + floor(random() * 5000);"
+        " UPDATE pgbench_accounts SET abalance = abalance + d WHERE aid = a;"
+        " UPDATE pgbench_tellers SET tbalance = tbalance + d WHERE tid = t;"
+        " UPDATE pgbench_branches SET bbalance = bbalance + d WHERE bid = b;"
+        " INSERT INTO pgbench_history (tid, bid, aid, delta, mtime) VALUES (t, b, a, d, now());"
+        " COMMIT; END LOOP; END $$; VACUUM ANALYZE; CHECKPOINT"
+    )
+
+
+def checksum(db: Postgres) -> object:
+    sums = ["sum(aid::int8 * abalance)", "sum(bid * bbalance::int8)", "sum(id * delta)", "sum(tid * tbalance::int8)"]
+    return [db.query(f"SELECT count(*), {total} FROM {table}") for table, total in zip(TABLES, sums)]

@@ -1,0 +1,49 @@
+"""Runs Bucardo against the benchmark's own PostgreSQL server."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from harness.databases import Postgres
+from harness.servers import wait_until
+
+
+class Bucardo:
+    def __init__(self, folder: Path, first: Postgres, second: Postgres, tables: list[str], two_way: bool) -> None:
+        """The second database must already hold the same rows."""
+        self.folder, self.control = folder, first
+        port = first.server.port
+        self.base = ["bucardo", "--no-bucardorc", "--quiet", "--dbhost=127.0.0.1", f"--dbport={port}"]
+        first.psql("DROP DATABASE IF EXISTS bucardo WITH (FORCE)", "postgres")
+        self.run("install", "--batch", "--dbuser=postgres", "--dbname=postgres", f"--piddir={folder}")
+        self.base += ["--dbuser=postgres", "--dbname=bucardo"]
+        self.run("set", f"reason_file={folder}/reason", f"warning_file={folder}/warnings", "log_level=terse")
+        for name, db in (("a", first), ("b", second)):
+            self.run("add", "db", name, f"dbname={db.name}", "host=127.0.0.1", f"port={port}", "user=postgres")
+        self.run("add", "table", *tables, "db=a", "relgroup=all_of_them")
+        sides = "dbs=a:source,b:source" if two_way else "dbs=a:source,b:target"
+        self.run("add", "sync", "s", "relgroup=all_of_them", sides, "autokick=0", "conflict_strategy=bucardo_latest")
+
+    def run(self, *arguments: str) -> None:
+        done = subprocess.run([*self.base, *arguments], cwd=self.folder, capture_output=True, text=True, input="")
+        if done.returncode != 0:
+            raise RuntimeError(done.stdout + done.stderr)
+
+    def start(self) -> None:
+        """Returns when it has made a first, empty pass, so that its start is not timed."""
+        self.run("start", f"--log-destination={self.folder}", "--no-sendmail")
+        log = self.folder / "log.bucardo"
+        wait_until(lambda: log.exists() and "New kid" in log.read_text(), "Bucardo to start")
+        self.run("kick", "s", "0")
+
+    def kick_command(self) -> str:
+        return " ".join([*self.base, "kick", "s", "0"])
+
+    def stop(self) -> None:
+        master = int((self.folder / "bucardo.mcp.pid").read_text().split()[0])
+        self.run("stop")
+        try:
+            wait_until(lambda: not list(self.folder.glob("bucardo.*.pid")), "Bucardo to stop", 20)
+        except TimeoutError:
+            os.kill(master, signal.SIGTERM)
