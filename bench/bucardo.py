@@ -32,7 +32,7 @@ class Bucardo:
 
     def start(self) -> None:
         """Returns when it has made a first, empty pass, so that its start is not timed."""
-        self.run("start", f"--log-destination={self.folder}", "--no-sendmail")
+        self.run("start", f"--log-destination={self.folder}", "--sendmail=0")
         log = self.folder / "log.bucardo"
         wait_until(lambda: log.exists() and "New kid" in log.read_text(), "Bucardo to start")
         self.run("kick", "s", "0")

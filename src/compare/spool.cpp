@@ -37,6 +37,7 @@ Spool::Spool(size_t partitions, size_t memory_bytes)
       file_(nullptr, std::fclose) {}
 
 void Spool::spill(Partition& partition) {
+  const std::lock_guard lock(*file_mutex_);
   if (!file_) file_.reset(open_nameless());
   const std::string_view bytes = partition.tail.view();
   if (fseeko(file_.get(), file_bytes_, SEEK_SET) != 0 || std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1 ||
@@ -56,8 +57,10 @@ void Spool::replay(size_t partition, const std::function<void(const char*&)>& ta
   Buffer buffer;
   for (const Extent extent : partitions_[partition].spilled) {
     char* bytes = buffer.room(extent.size);
+    std::unique_lock lock(*file_mutex_);
     if (fseeko(file_.get(), extent.offset, SEEK_SET) != 0 || std::fread(bytes, extent.size, 1, file_.get()) != 1)
       fail();
+    lock.unlock();
     take_all({bytes, extent.size});
   }
   take_all(partitions_[partition].tail.view());

@@ -6,12 +6,13 @@
 #include <memory>
 #include <vector>
 
+#include <mutex>
 #include "base/buffer.h"
 
 namespace syncline {
 
 // Records in numbered partitions. What exceeds the memory given goes to a file in TMPDIR that has no name, so it
-// vanishes with the process.
+// vanishes with the process. Two threads may use different partitions at once.
 class Spool {
  public:
   Spool(size_t partitions, size_t memory_bytes);
@@ -41,6 +42,7 @@ class Spool {
   size_t tail_bytes_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   std::int64_t file_bytes_ = 0;
+  std::unique_ptr<std::mutex> file_mutex_ = std::make_unique<std::mutex>();
 };
 
 }  // namespace syncline

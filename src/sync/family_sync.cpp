@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include <future>
 #include "base/clock.h"
 #include "sync/changed_rows.h"
 #include "sync/orphans.h"
@@ -130,14 +131,36 @@ class FamilySync {
     const bool slow = changes > (context_.options.max_rate > 0 ? context_.options.max_rate / 20 : kMostHeldChanges);
     const bool loosened = feed != nullptr && (slow || changes > kMostHeldChanges) && feed->let_go();
     Spool spool(ChangedRows::kPartitions * tasks_.size(), context_.compare_bytes() / 2);
-    each([&](size_t i) { syncs[i]->gather(spool, ChangedRows::kPartitions * i); });
-    if (feed != nullptr) feed->let_go();
-    each([&](size_t i) { syncs[i]->write(); });
+    if (changes > kMostHeldChanges && tasks_.size() > 1) {
+      gather_ahead_and_write(syncs, spool);
+    } else {
+      each([&](size_t i) { syncs[i]->gather(spool, ChangedRows::kPartitions * i); });
+      if (feed != nullptr) feed->let_go();
+      each([&](size_t i) { syncs[i]->write(); });
+    }
     for (size_t i = tasks_.size(); i-- > 0;) {
       turn_to(tasks_[i]);
       syncs[i]->erase();
     }
     return !loosened;
+  }
+
+  // The source works on later tables while the target takes the earlier.
+  void gather_ahead_and_write(const Syncs& syncs, Spool& spool) {
+    std::vector<std::packaged_task<void()>> steps;
+    std::vector<std::shared_future<void>> ends;
+    for (size_t i = 0; i < syncs.size(); ++i) {
+      steps.emplace_back([&, i] { syncs[i]->gather(spool, ChangedRows::kPartitions * i); });
+      ends.emplace_back(steps.back().get_future());
+    }
+    const std::jthread gatherer([&](const std::stop_token& stop) {
+      for (size_t i = 0; i < steps.size() && !stop.stop_requested(); ++i) steps[i]();
+    });
+    each([&](size_t i) {
+      ends[i].get();
+      if (!syncs[i]->has_gathered_all()) ends.back().wait();
+      syncs[i]->write();
+    });
   }
 
   [[nodiscard]] Ties ties_of(const TablePlan& plan) {

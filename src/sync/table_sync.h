@@ -27,6 +27,8 @@ class TableSync {
   virtual std::uint64_t look() { return 0; }
   // Reads what it can without the target, into ChangedRows::kPartitions partitions.
   virtual void gather(Spool& /*spool*/, size_t /*first_partition*/) {}
+  // After `gather`: whether `write` and `erase` leave the source alone.
+  [[nodiscard]] virtual bool has_gathered_all() const { return false; }
   // Parents first.
   virtual void write() = 0;
   // Children first.

@@ -67,6 +67,8 @@ class TriggerSync final : public TableSync {
     crash_point("changes-fetched");
   }
 
+  [[nodiscard]] bool has_gathered_all() const override { return !reason_; }
+
   void write() override {
     if (reason_ && !compared_) compare();
     if (rows_) writer_.emplace(parts_.context, table_, mapping_, false).write_present(*rows_);

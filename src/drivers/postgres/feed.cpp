@@ -54,7 +54,8 @@ std::string PostgresFeed::select(const std::string& tags, const std::string& fro
 
 std::string PostgresFeed::entries(const std::string& tags, const std::string& from, const std::string& to) const {
   return fmt::format(
-      "SELECT tag, operation, coalesce(cardinality(row_keys), 1) AS size, date_part('microseconds', changed_at)::int8 "
+      "SELECT tag, operation, coalesce(cardinality(row_keys), 1) AS size, (date_part('epoch', changed_at) * 1e6)::int8 "
+      "% 1000003 "
       "AS moment FROM ({}) c",
       select(tags, from, to));
 }

@@ -59,8 +59,29 @@ std::string key_array(const Connection& connection, const ReadRequest& request, 
   return connection.text_literal(array + "}");
 }
 
+// Numbers that lie close together are read as one stretch of the index. The subquery hides the others' number from the
+// planner.
+std::string integer_key_condition(const Connection& connection, const ReadRequest& request) {
+  std::vector<std::int64_t> numbers;
+  numbers.reserve(request.keys.size());
+  for (const Value& key : request.keys.cells) numbers.push_back(key.integer());
+  const auto [lowest, highest] = std::ranges::minmax(numbers);
+  const std::string column = connection.quote(request.key_columns[0].name);
+  const std::string array = fmt::format("'{{{}}}'::int8[]", fmt::join(numbers, ","));
+  const auto gaps = static_cast<std::uint64_t>(highest) - static_cast<std::uint64_t>(lowest);
+  if (gaps >= 3 * numbers.size()) return fmt::format("{} = ANY ((SELECT {})::int8[])", column, array);
+  std::string between = fmt::format("{} BETWEEN '{}'::int8 AND '{}'::int8", column, lowest, highest);
+  return gaps + 1 == numbers.size() && std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end()
+             ? between
+             : fmt::format("{} AND {} + 0::int8 = ANY ({})", between, column, array);
+}
+
 // With an index, each key is looked up: the planner would often rather scan the table, and do so for every batch.
 std::string select_by_key(const Connection& connection, const ReadRequest& request, const std::string& select) {
+  const Column& first = request.key_columns[0];
+  if (request.keys.width == 1 && first.type.kind == Kind::Integer && first.type.min < 0 &&
+      request.table->has_index_starting_with(first.name) && std::ranges::all_of(request.keys.cells, &Value::is_integer))
+    return select + " AND " + integer_key_condition(connection, request);
   std::vector<std::string> arrays;
   std::vector<std::string> names;
   std::vector<std::string> cells;
