@@ -1,8 +1,10 @@
 """Runs Bucardo against the benchmark's own PostgreSQL server."""
 
+import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 from harness.databases import Postgres
@@ -12,7 +14,7 @@ from harness.servers import wait_until
 class Bucardo:
     def __init__(self, folder: Path, first: Postgres, second: Postgres, tables: list[str], two_way: bool) -> None:
         """The second database must already hold the same rows."""
-        self.folder, self.control = folder, first
+        self.folder = folder = Path(tempfile.mkdtemp(dir=folder))
         port = first.server.port
         self.base = ["bucardo", "--no-bucardorc", "--quiet", "--dbhost=127.0.0.1", f"--dbport={port}"]
         first.psql("DROP DATABASE IF EXISTS bucardo WITH (FORCE)", "postgres")
@@ -30,20 +32,20 @@ class Bucardo:
         if done.returncode != 0:
             raise RuntimeError(done.stdout + done.stderr)
 
-    def start(self) -> None:
+    def __enter__(self) -> "Bucardo":
         """Returns when it has made a first, empty pass, so that its start is not timed."""
         self.run("start", f"--log-destination={self.folder}", "--sendmail=0")
         log = self.folder / "log.bucardo"
         wait_until(lambda: log.exists() and "New kid" in log.read_text(), "Bucardo to start")
-        self.run("kick", "s", "0")
+        self.run("kick", "s", "60")
+        return self
 
     def kick_command(self) -> str:
-        return " ".join([*self.base, "kick", "s", "0"])
+        return " ".join([*self.base, "kick", "s", "120"])
 
-    def stop(self) -> None:
-        master = int((self.folder / "bucardo.mcp.pid").read_text().split()[0])
-        self.run("stop")
-        try:
-            wait_until(lambda: not list(self.folder.glob("bucardo.*.pid")), "Bucardo to stop", 20)
-        except TimeoutError:
-            os.kill(master, signal.SIGTERM)
+    def __exit__(self, *failure: object) -> None:
+        """Its processes leave our group, and each writes its id into our folder."""
+        started = [int(path.read_text().split()[0]) for path in self.folder.glob("bucardo.*.pid")]
+        for process in started:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, signal.SIGKILL)

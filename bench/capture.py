@@ -22,29 +22,31 @@ def sync(source: Database, target: Database, *options: str) -> str:
     return shlex.join([str(SYNCLINE), "sync", source.address, target.address, *options])
 
 
-def backlog(site: Site, runs: int) -> None:
+def one_backlog(site: Site) -> dict[str, Timing]:
+    """Both tools' triggers see the same writes. A second backlog can give Bucardo's query a quadratic plan."""
     source, ours, theirs = (Postgres(site.postgres) for _ in range(3))
     for db in (source, theirs):
         bank.create(db)
-    timed(sync(source, ours, "--capture", "trigger", "--table", "pgbench_*"))
+    timed(sync(source, ours, "--capture", "trigger"))
     ours.run("VACUUM ANALYZE")
-    bucardo = Bucardo(site.folder, source, theirs, bank.TABLES, two_way=False)
-    bucardo.start()
-    commands = {
-        "Syncline": (sync(source, ours, "--table", "pgbench_*"), ours),
-        "Bucardo": (bucardo.kick_command(), theirs),
-    }
-    timings: dict[str, list[Timing]] = {name: [] for name in commands}
-    try:
-        for _ in range(runs):
-            bank.make_backlog(source, 100_000)
-            for name, (command, target) in commands.items():
-                target.run("CHECKPOINT")
-                timings[name].append(timed(command))
-                assert bank.checksum(target) == bank.checksum(source), name
-    finally:
-        bucardo.stop()
-    mine, peer = (Timing.median(timings[name]) for name in commands)
+    timings = {}
+    with Bucardo(site.folder, source, theirs, bank.TABLES, two_way=False) as bucardo:
+        bank.make_backlog(source, 100_000)
+        for name, command, target in [
+            ("Syncline", sync(source, ours, "--table", "pgbench_*"), ours),
+            ("Bucardo", bucardo.kick_command(), theirs),
+        ]:
+            target.run("CHECKPOINT")
+            timings[name] = timed(command)
+            assert bank.checksum(target) == bank.checksum(source), name
+    for db in (source, ours, theirs):
+        db.drop()
+    return timings
+
+
+def backlog(site: Site, runs: int) -> None:
+    timings = [one_backlog(site) for _ in range(runs)]
+    mine, peer = (Timing.median([run[name] for run in timings]) for name in timings[0])
     print(
         f"Backlog of 400,000 changes: Syncline {mine.wall_seconds:.2f} s, {mine.cpu_seconds:.2f} s of CPU,"
         f" {mine.peak_megabytes:.0f} MB; Bucardo {peer.wall_seconds:.2f} s: {peer.wall_seconds / mine.wall_seconds:.1f}x"

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <future>
+#include <thread>
 #include "base/clock.h"
 #include "sync/changed_rows.h"
 #include "sync/orphans.h"
