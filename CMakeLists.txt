@@ -39,4 +39,5 @@ add_subdirectory(src)
 
 if(SYNCLINE_TESTS)
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/simulator)
 endif()

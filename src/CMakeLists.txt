@@ -28,7 +28,8 @@ syncline_folder(drivers/postgres USES drivers_sql LIBRARIES PostgreSQL::PostgreS
 syncline_folder(drivers/mysql USES drivers_sql LIBRARIES PkgConfig::MariaDB)
 syncline_folder(drivers/sqlite USES drivers_sql LIBRARIES SQLite::SQLite3 m ${CMAKE_DL_LIBS})
 syncline_folder(sync USES apply net)
-syncline_folder(cli USES sync drivers_postgres drivers_mysql drivers_sqlite LIBRARIES CLI11::CLI11)
+syncline_folder(publish USES sync)
+syncline_folder(cli USES publish drivers_postgres drivers_mysql drivers_sqlite LIBRARIES CLI11::CLI11)
 
 add_executable(syncline cli/main.cpp)
 target_compile_definitions(syncline PRIVATE SYNCLINE_VERSION="${PROJECT_VERSION}")

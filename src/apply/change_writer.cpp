@@ -67,7 +67,7 @@ std::optional<Error> ChangeWriter::attempt(Operation operation, Rows rows) {
       return std::nullopt;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Refused) throw;
-      if (!ties.suspend || !ties.suspend()) return error;
+      if (!ties.suspend || ties.is_strict || !ties.suspend()) return error;
     }
   }
 }
@@ -205,7 +205,7 @@ Reject ChangeWriter::describe(Operation operation, Row row, std::string cause) c
 
 void ChangeWriter::reject(Reject reject, std::int64_t tag) {
   ++counts_.rejected;
-  on_reject_(tag);
+  on_reject_(tag, reject);
   if (!settings_.dry_run && !settings_.table_name.empty()) rejects_.add(std::move(reject));
 }
 

@@ -21,6 +21,7 @@ struct Ties {
   std::span<const Reference> references;  // also those between its relatives
   bool is_parent = false;
   bool is_parent_by_values = false;  // a key refers to columns that an update can change
+  bool is_strict = false;            // a refusal is no reason to suspend them
 };
 
 // The one way by which rows reach a table. It writes in batches, and splits a batch that the target refuses until the
@@ -37,8 +38,8 @@ class ChangeWriter {
     Ties ties;
     bool checks_children = false;  // the caller suspends the ties before it deletes a row that has any
   };
-  // Told the tag of each row that becomes a reject.
-  using OnReject = std::function<void(std::int64_t tag)>;
+  // Told of each row that becomes a reject.
+  using OnReject = std::function<void(std::int64_t tag, const Reject&)>;
 
   ChangeWriter(Target& target, Settings settings, OnReject on_reject);
 

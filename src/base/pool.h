@@ -50,6 +50,12 @@ class Pool {
     return take_idle();
   }
 
+  // Null if none is open and free.
+  Lease take_if_idle() {
+    const std::lock_guard lock(mutex_);
+    return idle_.empty() ? Lease() : take_idle();
+  }
+
   // Takes out a connection that is not lent.
   std::unique_ptr<Connection> withdraw(const Connection* wanted) {
     const std::lock_guard lock(mutex_);

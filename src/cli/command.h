@@ -41,6 +41,9 @@ Command status_command();
 Command rejects_command();
 Command cutover_command();
 Command detach_command();
+Command subscriber_command();
+Command publish_command();
+Command conflicts_command();
 Command reference_command();
 
 }  // namespace syncline::cli

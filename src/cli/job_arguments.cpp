@@ -32,14 +32,14 @@ std::shared_ptr<JobArguments> JobArguments::declare(Command& command, const std:
   return self;
 }
 
-Address JobArguments::resolve(const std::string& word) const {
-  if (!file_.empty()) {
-    if (auto address = JobFile(file_).connection(word)) return *address;
+Address resolve_address(const std::string& word, const std::string& file) {
+  if (!file.empty()) {
+    if (auto address = JobFile(file).connection(word)) return *address;
   }
   try {
     return Address::parse(word);
   } catch (const Error&) {
-    if (!file_.empty() || word.find("://") != std::string::npos || !std::filesystem::exists(kUsualFile)) throw;
+    if (!file.empty() || word.find("://") != std::string::npos || !std::filesystem::exists(kUsualFile)) throw;
     if (auto address = JobFile(kUsualFile).connection(word)) return *address;
     throw;
   }
@@ -75,7 +75,7 @@ std::vector<Job> JobArguments::jobs() const {
         fmt::format("Write syncline {0} SOURCE TARGET, or syncline {0} -c FILE. Put patterns and addresses in quotes.",
                     command_));
   }
-  return {finished({.source = resolve(words_[0]), .target = resolve(words_[1])})};
+  return {finished({.source = resolve_address(words_[0], file_), .target = resolve_address(words_[1], file_)})};
 }
 
 Job JobArguments::single(Address Job::* side) const {
@@ -90,7 +90,7 @@ Job JobArguments::single(Address Job::* side) const {
     throw Error(ErrorKind::Usage, "one address, connection or job is required",
                 fmt::format("See syncline {} --help.", command_));
   Job job;
-  job.*side = resolve(words_[0]);
+  job.*side = resolve_address(words_[0], file_);
   return finished(std::move(job));
 }
 

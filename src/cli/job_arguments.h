@@ -22,7 +22,6 @@ class JobArguments {
   [[nodiscard]] Job single(Address Job::* side) const;
 
  private:
-  [[nodiscard]] Address resolve(const std::string& word) const;
   [[nodiscard]] Job finished(Job job) const;
 
   std::string command_;
@@ -30,5 +29,8 @@ class JobArguments {
   std::vector<std::string> words_;
   std::vector<std::pair<const OptionSpec*, std::string>> options_;
 };
+
+// An address, or the name of a connection in this file or in ./syncline.yaml.
+Address resolve_address(const std::string& word, const std::string& file);
 
 }  // namespace syncline::cli

@@ -4,6 +4,8 @@
 #include "cli/progress.h"
 #include "data/temporal.h"
 #include "sync/bookkeeping.h"
+#include "cli/outcomes.h"
+#include "publish/site_store.h"
 
 namespace syncline::cli {
 namespace {
@@ -64,21 +66,40 @@ void print_tables(const std::vector<TableStatus>& tables) {
   }
 }
 
+// A database can be a publisher, a subscriber and a target at once.
+int run(const Address& address, const Invocation& invocation) {
+  Progress progress;
+  const Environment environment{invocation.drivers, invocation.cancellation, progress};
+  const Tunnel way(address, invocation.cancellation);
+  const auto target = invocation.drivers.open_target(way.address(), invocation.cancellation);
+  Json json = Json::object();
+  if (PublisherStore(*target).is_installed()) {
+    Publisher publisher(address, environment, 1);
+    const std::vector<SubscriberReport> reports = report_subscribers(publisher, {});
+    json["subscribers"] = subscribers_json(reports, 2);
+    if (!invocation.json) print_subscribers(reports);
+  }
+  if (SiteStore site(*target); site.load()) {
+    json["subscriber"] = {{"name", site.name}, {"service_lock", site.service_lock.empty() ? Json() : Json(site.service_lock)}};
+    if (!invocation.json)
+      fmt::print("This is subscriber {}. {}\n", printable(site.name), site.service_lock.empty() ? "It is in service." : "It has a service lock: " + printable(site.service_lock));
+  }
+  std::vector<TableStatus> tables = json.empty() || target->store().format() != 0 ? read_status(address, environment) : std::vector<TableStatus>();
+  std::erase_if(tables, [](const TableStatus& table) { return table.record.source_address == kPublisherSource; });
+  if (!invocation.json && (json.empty() || !tables.empty())) print_tables(tables);
+  json["tables"] = Json::array();
+  for (const TableStatus& table : tables) json["tables"].push_back(table_json(table));
+  if (invocation.json) print_json(json);
+  return kExitDone;
+}
+
 }  // namespace
 
 Command status_command() {
-  Command command{.name = "status", .summary = "Show each table's last run, position, lag and rejects."};
+  Command command{.name = "status", .summary = "Show each table's last run, position, lag and rejects; of a publisher, its subscribers."};
   const auto arguments =
       JobArguments::declare(command, "TARGET | JOB", [](const OptionSpec& spec) { return spec.name == "target-ssh"; });
-  command.run = [arguments](const Invocation& invocation) {
-    Progress progress;
-    const std::vector<TableStatus> tables =
-        read_status(arguments->single(&Job::target).target, {invocation.drivers, invocation.cancellation, progress});
-    Json list = Json::array();
-    for (const TableStatus& table : tables) list.push_back(table_json(table));
-    invocation.json ? print_json({{"tables", list}}) : print_tables(tables);
-    return kExitDone;
-  };
+  command.run = [arguments](const Invocation& invocation) { return run(arguments->single(&Job::target).target, invocation); };
   return command;
 }
 

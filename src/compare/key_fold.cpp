@@ -8,8 +8,7 @@ namespace {
 struct Entry {
   std::int64_t lead = 0;
   std::string_view bytes;
-
-  auto operator<=>(const Entry&) const = default;
+  Trace trace;
 };
 
 std::int64_t lead_of(const Value& value) {
@@ -20,11 +19,27 @@ std::int64_t lead_of(const Value& value) {
   return lead;
 }
 
+void fold(std::vector<Entry>& entries) {
+  std::ranges::sort(entries, [](const Entry& a, const Entry& b) { return a.lead != b.lead ? a.lead < b.lead : a.bytes < b.bytes; });
+  size_t kept = 0;
+  for (const Entry& entry : entries) {
+    if (kept == 0 || entries[kept - 1].bytes != entry.bytes) {
+      entries[kept++] = entry;
+      continue;
+    }
+    Trace& trace = entries[kept - 1].trace;
+    trace = {std::max(trace.last, entry.trace.last), trace.flags | entry.trace.flags};
+  }
+  entries.resize(kept);
+}
+
 }  // namespace
 
-void KeyFold::add(Row key) {
+void KeyFold::add(Row key, Trace trace) {
   bytes_.clear();
   encode_row(bytes_, key);
+  bytes_.append_raw(trace.last);
+  bytes_.append_raw(trace.flags);
   if (bytes_.view() == last_bytes_.view()) return;
   spool_.tail(0).append(bytes_.view());
   spool_.added(0);
@@ -32,7 +47,7 @@ void KeyFold::add(Row key) {
   std::swap(bytes_, last_bytes_);
 }
 
-void KeyFold::drain(size_t most_keys, const std::function<void(Rows)>& take) {
+void KeyFold::drain(size_t most_keys, const Take& take) {
   const size_t partitions = 1 + needed_bytes_ / (memory_bytes_ / 2);
   if (partitions > 1) {
     Spool spread(partitions, memory_bytes_ / 4);
@@ -41,6 +56,7 @@ void KeyFold::drain(size_t most_keys, const std::function<void(Rows)>& take) {
       const char* start = at;
       decode_row(at, key);
       const size_t partition = hash_64({start, at}) % partitions;
+      at += sizeof(Trace::last) + sizeof(Trace::flags);
       spread.tail(partition).append({start, at});
       spread.added(partition);
     });
@@ -49,33 +65,32 @@ void KeyFold::drain(size_t most_keys, const std::function<void(Rows)>& take) {
   for (size_t partition = 0; partition < partitions; ++partition) drain_partition(partition, most_keys, take);
 }
 
-void KeyFold::drain_partition(size_t partition, size_t most_keys, const std::function<void(Rows)>& take) {
+void KeyFold::drain_partition(size_t partition, size_t most_keys, const Take& take) {
   Arena arena;
   std::vector<Entry> entries;
   std::vector<Value> key(width_);
-  const auto fold = [&] {
-    std::ranges::sort(entries);
-    entries.erase(std::ranges::unique(entries).begin(), entries.end());
-  };
   spool_.replay(partition, [&](const char*& at) {
     const char* start = at;
     decode_row(at, key);
-    entries.push_back({lead_of(key[0]), arena.keep({start, at})});
+    entries.push_back({lead_of(key[0]), arena.keep({start, at}), {take_raw<std::int64_t>(at), take_raw<unsigned>(at)}});
     if (arena.used_bytes() + entries.size() * sizeof(Entry) < memory_bytes_) return;
     // The repeats of one key all fall into one partition, however many there are.
-    fold();
+    fold(entries);
     Arena smaller;
     for (Entry& entry : entries) entry.bytes = smaller.keep(entry.bytes);
     arena = std::move(smaller);
   });
-  fold();
+  fold(entries);
   Batch batch(width_);
+  std::vector<Trace> traces;
   for (const Entry& entry : entries) {
     const char* at = entry.bytes.data();
     decode_row(at, batch.add_row());
+    traces.push_back(entry.trace);
     if (batch.size() < most_keys && &entry != &entries.back()) continue;
-    take(batch.rows());
+    take(batch.rows(), traces);
     batch.clear();
+    traces.clear();
   }
 }
 

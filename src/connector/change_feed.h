@@ -48,6 +48,9 @@ class ChangeFeed {
   // Empty if there is no history. Throws if a later release made it.
   virtual std::vector<Reader> readers() = 0;
 
+  // Whether all that is before the first is before the second.
+  [[nodiscard]] virtual bool precedes(const std::string& first, const std::string& second) const = 0;
+
   // These write, and need the snapshot released. They never wait for the application's transactions, apart from a
   // moment where the engine has one writer; then they throw ErrorKind::Contended.
 
@@ -73,7 +76,12 @@ class ChangeFeed {
   // Up to a position, or with an empty one up to the present.
   virtual Tally tally(Tag tag, const std::string& from, const std::string& to) = 0;
   // The keys that were touched, old and new, in any order and with repeats.
-  virtual void read_keys(const Watch& watch, const std::string& from, size_t batch_bytes, const BatchSink& sink) = 0;
+  struct KeyRequest {
+    std::string from;
+    bool with_details = false;  // two more cells: the time, and the origin or 0
+    size_t batch_bytes = size_t{1} << 18U;
+  };
+  virtual void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) = 0;
   // If rows may have left without an entry: how many meet the filter now.
   virtual std::optional<std::uint64_t> recount(const Watch& /*watch*/, const Tally& /*tally*/,
                                                const std::string& /*filter*/) {

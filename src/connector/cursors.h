@@ -14,8 +14,8 @@ class Cursors {
  public:
   virtual ~Cursors() = default;
 
-  // The highest value after `skipped` rows, among those at most `most_hours_ahead` of the source's clock; numbers have
-  // no such limit. Empty if there are too few rows.
+  // The highest value after `skipped` rows, among those at most `most_hours_ahead` of the source's clock; a number is
+  // left out only if it looks like a later Unix time. Empty if there are too few rows.
   virtual std::string highest(const Table& table, const Column& cursor, int skipped,
                               std::optional<int> most_hours_ahead) = 0;
 

@@ -39,6 +39,8 @@ class Installer {
 
   // These look at the catalogue as it was at the last Source::snapshot.
   virtual Installation examine(const Watch& watch) = 0;
+  // Whether any table has a trigger or rule that is not ours.
+  virtual bool has_other_triggers() = 0;
   // What the history's own tables lack.
   virtual std::vector<std::string> history_statements() = 0;
   // What this user needs if another runs the statements.

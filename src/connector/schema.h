@@ -16,6 +16,7 @@ struct SchemaChange {
   enum class Action : std::uint8_t {
     PrepareTypes,  // makes what the table's columns need; it runs before the table's transaction
     CreateTable,   // with its key if SchemaTraits::stored_in_key_order, and without its other indexes
+    DropTable,
     AddColumn,
     RenameColumn,  // `before` to `column`
     ChangeColumn,  // `before` to `column`: a type that holds its values, NULL or the default. Views on it survive
@@ -38,6 +39,9 @@ struct SchemaChange {
   Index index;
   ForeignKey foreign_key;
   TableName shadow;
+  // Of AdvanceCounter, if the step is not 0: its values are to leave this remainder.
+  int step = 0;
+  int offset = 0;
   // Of a rebuild: what would give the table its new definition if it were empty.
   const std::vector<SchemaChange>* steps = nullptr;
 };
@@ -69,6 +73,9 @@ class Schema {
   // `wanted` has the types and defaults of any engine. The result has, for each column, the type of this engine that
   // holds them best, and the default if this engine can express it.
   virtual Table design(Table wanted) = 0;
+
+  // Where AdvanceCounter cannot keep to a step: what a person must do instead. Otherwise empty.
+  virtual std::string interleaving_caution(int /*step*/, int /*offset*/) { return ""; }
 
   // `table` is as it will be. Call it just before the statements run: it may look at the database.
   virtual std::vector<std::string> statements(const Table& table, const SchemaChange& change) = 0;

@@ -55,7 +55,7 @@ class Source {
   // before the table is read.
   virtual std::string layout(const Table& table) = 0;
   // For these tables, or with none for all: something that changes with any part of the definition. It is cheap, and
-  // may be called at any time.
+  // may be called at any time. What follows a newline in it may also change with time alone.
   using Definitions = std::map<TableName, std::string>;
   virtual Definitions definitions(const std::vector<TableName>& tables) = 0;
   // Whether reads of the table may have seen a later instant than the snapshot's.

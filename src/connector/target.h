@@ -72,6 +72,16 @@ class Target {
   // Gives the number of rows erased. With temporal::kInfinity it erases every marked row.
   virtual std::uint64_t erase_marked(const Table& table, std::int64_t marked_before) = 0;
 
+  virtual void erase(const TableName& table, const std::string& filter) = 0;
+
+  // The history, if the database has one, notes this site as the origin of the writes that follow. Set it back to 0
+  // before the commit.
+  virtual void set_origin(int site) = 0;
+  // A lock of this database that ends with the connection. Gives false if another has it. Where a connection is shared
+  // with others, as through a pooler, it gives true and holds nothing.
+  virtual bool try_lock(int number) = 0;
+  virtual void unlock(int number) = 0;
+
   // As Source::read. In a transaction it sees that transaction's writes. The sink must not use this Target.
   virtual void read(const ReadRequest& request, const BatchSink& sink) = 0;
   virtual bool holds_rows(const TableName& table, const std::string& filter) = 0;

@@ -8,6 +8,7 @@
 #include "state/stream.h"
 #include "sync/selection.h"
 #include "sync/source_changes.h"
+#include <deque>
 
 namespace syncline {
 namespace {
@@ -68,14 +69,6 @@ class Detacher {
   }
 
  private:
-  // A table of which the target has no record may have been set up by a run that got no further.
-  [[nodiscard]] bool may_have(const TableName& table, Capture mode) const {
-    const auto found = std::ranges::find(records_, table, [](const StoredRecord& s) { return s.record.source_table; });
-    if (found != records_.end()) return mode_of(found->record) == mode;
-    return records_.empty() ||
-           std::ranges::any_of(records_, [&](const StoredRecord& s) { return mode_of(s.record) == mode; });
-  }
-
   std::optional<Departure> plan_departure() {
     Source& source = *source_.end;
     const bool expected =
@@ -100,27 +93,45 @@ class Detacher {
     return std::nullopt;
   }
 
-  // Gives whether there was anything to remove.
+  // Nothing says which target a stamp is for, and a run that failed after the set-up has left no record of it. Another
+  // target that uses it adds it again. Triggers go before columns, which heirs share with their parents.
   bool clean_source() {
     Source& source = *source_.end;
-    std::vector<std::vector<std::string>> stamps;
+    std::vector<std::string> stamps;
     for (const Table& table : source.snapshot()) {
       if (table.name.name.starts_with(kOwnPrefix) || !table.base || !selection_.takes(table.name)) continue;
-      if (may_have(table.name, Capture::Stamp)) stamps.push_back(source.installer()->stamp_removal(table));
+      for (std::string& statement : source.installer()->stamp_removal(table)) {
+        if (std::ranges::count(stamps, statement) == 0)
+          stamps.insert(statement.starts_with("ALTER") ? stamps.end() : stamps.begin(), std::move(statement));
+      }
     }
     const std::optional<Departure> departure = plan_departure();
     source.release();
     std::vector<std::string>& statements = result_.source_statements;
     if (departure) statements = departure->statements();
+    statements.insert(statements.end(), stamps.begin(), stamps.end());
     if (departure && !job_.options.dry_run) departure->carry_out(kPatienceSeconds, environment_);
-    for (const std::vector<std::string>& removal : stamps) {
-      for (const std::string& statement : removal) {
-        if (std::ranges::count(statements, statement) == 0) statements.push_back(statement);
-      }
-      if (!removal.empty() && !job_.options.dry_run)
-        insist([&] { source.installer()->run(removal); }, kPatienceSeconds, environment_);
-    }
+    if (!job_.options.dry_run) remove_stamps(stamps);
     return !statements.empty() || (departure && !departure->leavers().empty());
+  }
+
+  void remove_stamps(const std::vector<std::string>& statements) {
+    std::deque<SourceChange> changes;
+    for (const std::string& statement : statements) changes.push_back({{statement}});
+    for (int round = 0; round < 2; ++round) {
+      for (SourceChange& change : changes) {
+        if (round > 0 && !std::exchange(change.error, std::nullopt)) continue;
+        change_source(*source_.end->installer(), {&change}, kPatienceSeconds, environment_);
+      }
+    }
+    const auto is_stamped = [](const StoredRecord& stored) { return mode_of(stored.record) == Capture::Stamp; };
+    for (const SourceChange& change : changes) {
+      if (!change.error) continue;
+      const std::string message = fmt::format("the source refused {}: {}", change.statements[0], change.error->what());
+      if (records_.empty() || std::ranges::any_of(records_, is_stamped))
+        throw Error(ErrorKind::Failed, message, "Remove what depends on the column, such as a view, and run the command again.");
+      result_.notes.push_back("A stamp is still there, since " + message);
+    }
   }
 
   void clean_target() {

@@ -1,38 +1,13 @@
 #include "sync/follow.h"
 
-#include <thread>
-
 #include "data/temporal.h"
 #include "sync/rounds.h"
+#include "sync/grace.h"
 
 namespace syncline {
 namespace {
 
 using std::chrono::milliseconds;
-
-// Passes a request on after a moment, in which a round can end and say how far it came.
-class Grace {
- public:
-  explicit Grace(Cancellation& outer)
-      : watcher_([this, &outer] {
-          try {
-            while (!outer.requested()) done_.sleep(milliseconds(50));
-            done_.sleep(milliseconds(1500));
-            inner.request();
-          } catch (const Error&) {
-            return;
-          }
-        }) {}
-  ~Grace() { done_.request(); }
-  Grace(const Grace&) = delete;
-  Grace& operator=(const Grace&) = delete;
-
-  Cancellation inner;
-
- private:
-  Cancellation done_;
-  std::jthread watcher_;
-};
 
 bool is_passing(const Error& error) {
   return error.kind() == ErrorKind::Transient || error.kind() == ErrorKind::Contended;

@@ -21,7 +21,7 @@ KeyedWriter::KeyedWriter(const Context& context, TableTarget& table, const Mappi
       mapping_(mapping),
       unsettles_(unsettles),
       writer_(table.target(), settings_for(context, table, mapping),
-              [&table](std::int64_t position) { table.state().digests.unsettle(position); }) {}
+              [&table](std::int64_t position, const Reject&) { table.state().digests.unsettle(position); }) {}
 
 void KeyedWriter::look_up(Rows keys) {
   ours_.reset(keys.size());

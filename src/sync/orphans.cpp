@@ -27,7 +27,7 @@ void remove_from(const Context& context, TableTarget& table, const Reference& re
   ChangeWriter::Settings settings = table.writer_settings(mapping);
   settings.destination.marks = false;
   ChangeWriter writer(table.target(), settings,
-                      [&](std::int64_t position) { table.state().digests.unsettle(position); });
+                      [&](std::int64_t position, const Reject&) { table.state().digests.unsettle(position); });
   const std::string cause = fmt::format("({}) refers to a row that {} does not have",
                                         fmt::join(reference.key.columns, ", "), reference.key.parent.display());
   std::uint64_t erased = 0;

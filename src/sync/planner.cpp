@@ -8,18 +8,17 @@
 #include "sync/columns.h"
 #include "sync/evolve.h"
 #include "sync/indexes.h"
-#include "sync/renames.h"
 #include "sync/settings.h"
 
 namespace syncline {
 
-Planner::Planner(Source& source, Target& target, const SyncOptions& options)
-    : source_(source),
+Planner::Planner(Origin origin, Target& target, const SyncOptions& options)
+    : origin_(std::move(origin)),
       target_(target),
       options_(options),
       schema_(target.schema()),
       traits_(schema_.traits()),
-      identity_(source.identity()) {
+      identity_(origin_.identity) {
   for (StoredRecord& stored : load_records(target.store())) {
     const TableName name = stored.record.target_table;
     const TableRecord& record = records_.emplace(key_of(name), std::move(stored)).first->second.record;
@@ -122,7 +121,7 @@ TablePlan Planner::plan(const Table& source) {
   TablePlan plan{.source = source,
                  .options = options_for(source, settings, identity_.default_schema),
                  .mask_key = options_.mask_key.empty() && key_variable != nullptr ? key_variable : options_.mask_key};
-  source_.check_access(source, plan.options.where);
+  origin_.check_access(source, plan.options.where);
   recall(plan, name);
   plan.adopts = options_.adopt && plan.existing && !plan.before;
   plan.approved = options_.reload;
@@ -133,10 +132,7 @@ TablePlan Planner::plan(const Table& source) {
   record.source_table = source.name;
   record.settings = settings;
   record.created = record.created || !plan.existing;
-  plan_columns(plan, schema_, identity_.default_schema,
-               [this](const TablePlan& table, const auto& gone, const auto& added) {
-                 return find_renames(source_, target_, table, gone, added);
-               });
+  plan_columns(plan, schema_, identity_.default_schema, origin_.find_renames);
   // A key that the source's own index holds fits one of the same engine.
   const bool proven = source.columns[0].type.engine == traits_.engine && plan.options.key.empty();
   if (record.created && !proven) plan.most_key_bytes = traits_.most_key_bytes;

@@ -9,14 +9,22 @@
 #include "connector/target.h"
 #include "sync/names.h"
 #include "sync/table_plan.h"
+#include "sync/columns.h"
 
 namespace syncline {
 
 // Decides where each source table lands, and under which definition. It changes nothing.
 class Planner {
  public:
+  // What it needs of a source.
+  struct Origin {
+    Identity identity;
+    std::function<void(const Table&, const std::string& filter)> check_access;
+    FindRenames find_renames;
+  };
+
   // Reads the target. Make it before the source's snapshot is taken, so that no run can put older rows over newer ones.
-  Planner(Source& source, Target& target, const SyncOptions& options);
+  Planner(Origin origin, Target& target, const SyncOptions& options);
 
   // Of the tables that this source feeds.
   [[nodiscard]] const std::vector<const TableRecord*>& records() const { return own_records_; }
@@ -37,7 +45,7 @@ class Planner {
   [[nodiscard]] TableName wanted_place(const TableName& source, const Settings& settings) const;
   void recall(TablePlan& plan, const TableName& name);
 
-  Source& source_;
+  Origin origin_;
   Target& target_;
   const SyncOptions& options_;
   Schema& schema_;

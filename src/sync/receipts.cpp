@@ -67,32 +67,32 @@ void Receipts::hand_in(std::span<Task* const> tasks, bool all) {
     if (!task->report->error && task->tracking.former_receipt == task->receipt) task->receipt = task->tracking.position;
   }
   crash_point("before-purge");
-  purge(tags, all);
+  purge_history(feed_, tags, all);
 }
 
-void Receipts::purge(const std::set<Tag>& tags, bool all) {
+void purge_history(ChangeFeed& feed, const std::set<Tag>& tags, bool all) {
   std::vector<ChangeFeed::Renewal> lapses;
   const std::int64_t now = temporal::now();
-  readers_ = feed_.readers();
-  for (const Reader& reader : readers_) {
-    if (reader.expires >= now || has_lapsed(reader)) continue;
+  std::vector<Reader> readers = feed.readers();
+  for (const Reader& reader : readers) {
+    if (reader.expires >= now || Receipts::has_lapsed(reader)) continue;
     lapses.push_back({reader, reader.receipt});
     lapses.back().reader.receipt = kLapsed;
   }
   if (!lapses.empty()) {
-    feed_.renew(lapses);
-    readers_ = feed_.readers();
+    feed.renew(lapses);
+    readers = feed.readers();
   }
   std::map<Tag, std::vector<std::string>> positions;
-  for (const Reader& reader : readers_) {
+  for (const Reader& reader : readers) {
     std::vector<std::string>& of_tag = positions[reader.tag];
-    if (!has_lapsed(reader)) of_tag.push_back(position_of(reader.receipt));
+    if (!Receipts::has_lapsed(reader)) of_tag.push_back(position_of(reader.receipt));
   }
   std::vector<ChangeFeed::Purge> purges;
   for (auto& [tag, held] : positions) {
     if (tags.contains(tag) || (all && held.empty())) purges.push_back({tag, std::move(held)});
   }
-  feed_.purge(purges);
+  feed.purge(purges);
 }
 
 }  // namespace syncline

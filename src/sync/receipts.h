@@ -14,6 +14,10 @@ namespace syncline {
 std::string new_receipt(const std::string& position);
 std::string position_of(const std::string& receipt);
 
+// Outside a snapshot: removes the entries of these tags that all their readers have, and with `all` those of the tags
+// that have none left. A reader that has expired lapses first.
+void purge_history(ChangeFeed& feed, const std::set<Tag>& tags, bool all);
+
 // What a source knows of the tables of one target.
 class Receipts {
  public:
@@ -32,8 +36,6 @@ class Receipts {
   void hand_in(std::span<Task* const> tasks, bool all);
 
  private:
-  void purge(const std::set<Tag>& tags, bool all);
-
   ChangeFeed& feed_;
   Identity target_;
   std::vector<Reader> readers_;

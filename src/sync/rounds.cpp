@@ -2,6 +2,7 @@
 
 #include "data/temporal.h"
 #include "sync/work.h"
+#include "sync/silence.h"
 
 namespace syncline {
 namespace {
@@ -9,17 +10,6 @@ namespace {
 constexpr std::chrono::milliseconds kShortestPause(20);
 constexpr std::chrono::milliseconds kLongestPause(200);
 constexpr double kLongestIdleSeconds = 2;
-
-// A round is too short to show its steps.
-class Silence final : public Observer {
- public:
-  void planned(size_t /*tables*/, std::uint64_t /*rows*/) override {}
-  void started(const Table& /*table*/, const char* /*activity*/, std::uint64_t /*rows*/) override {}
-  void advanced(const Table& /*table*/, std::uint64_t /*rows*/) override {}
-  void finished(const TableReport& /*report*/) override {}
-  void retrying(const Error& /*error*/, double /*delay_seconds*/) override {}
-  void following(const RunReport& /*report*/, const Counts& /*total*/, double /*lag_seconds*/) override {}
-};
 
 }  // namespace
 
@@ -104,7 +94,7 @@ bool Rounds::run_one() {
   const std::int64_t started = temporal::now();
   source.renew();
   const std::vector<Task*> chosen = choose(glances);
-  Silence silence;
+  Silence silence;  // a round is too short to show its steps
   if (!chosen.empty() && !(plans_hold(chosen) && attempt_.work_again(chosen, silence))) return false;
   source.release();
   if (std::ranges::any_of(chosen, [](const Task* task) { return task->report->error.has_value(); })) return false;

@@ -20,8 +20,8 @@ Error refused(const Error& error) {
   return {ErrorKind::Failed, fmt::format("cannot set up its capture in the source: {}", error.what()),
           error.hint().starts_with("Run the command")
               ? error.hint()
-              : "Someone with the rights can run the statements that --dry-run prints. --capture scan and --cursor "
-                "need only SELECT.",
+              : "If rights are missing, someone who has them can run the statements that --dry-run prints. Another --capture mode "
+ "may also do; scan and cursor need only SELECT.",
           error.code()};
 }
 
@@ -33,7 +33,10 @@ SetUp::SetUp(Source& source, const Identity& target, const std::vector<Table>& t
   for (const Table& table : tables) by_name[table.name] = &table;
   for (Task* task : tasks) {
     Entry& entry = entries_.emplace_back(Entry{task, by_name.at(task->plan.source.name)});
-    if (source.installer() != nullptr) examine(entry);
+    if (source.installer() == nullptr) continue;
+    examine(entry);
+    if (former_mode(task->plan) == Capture::Stamp && task->plan.capture.mode != Capture::Stamp)
+      entry.removal.statements = source.installer()->stamp_removal(*entry.table);
   }
   const auto uses_history = [](const Entry& entry) {
     return entry.task->plan.capture.mode == Capture::Trigger || former_mode(entry.task->plan) == Capture::Trigger;
@@ -43,8 +46,6 @@ SetUp::SetUp(Source& source, const Identity& target, const std::vector<Table>& t
 
 void SetUp::examine(Entry& entry) {
   TablePlan& plan = entry.task->plan;
-  if (former_mode(plan) == Capture::Stamp && plan.capture.mode != Capture::Stamp)
-    entry.removal.statements = source_.installer()->stamp_removal(*entry.table);
   if (plan.capture.mode != Capture::Stamp && plan.capture.mode != Capture::Trigger) return;
   Watch watch = plan.watch();
   watch.table = entry.table;

@@ -59,10 +59,10 @@ class TriggerSync final : public TableSync {
     watch.key = KeyMapper(plan_, mapping_).source_columns();
     KeyFold fold(watch.key.size(), context.compare_bytes() / 2);
     by_key_or_compare([&] {
-      feed_.read_keys(watch, position_of(tracking_.position), context.batch_bytes(), [&](Batch& batch) {
+      feed_.read_keys(watch, {.from = position_of(tracking_.position)}, [&](Batch& batch) {
         for (size_t i = 0; i < batch.size(); ++i) fold.add(batch[i]);
       });
-      fold.drain(context.batch_bytes() / 64, [&](Rows keys) { rows.fetch_keys(*parts_.source, keys); });
+      fold.drain(context.batch_bytes() / 64, [&](Rows keys, std::span<const Trace> /*traces*/) { rows.fetch_keys(*parts_.source, keys); });
     });
     crash_point("changes-fetched");
   }

@@ -7,6 +7,7 @@
 #include "drivers/mysql/keys.h"
 #include "drivers/mysql/reader.h"
 #include "drivers/sql/clauses.h"
+#include "base/strings.h"
 
 namespace syncline::mysql {
 
@@ -40,14 +41,36 @@ void MysqlFeed::seal() {
       list));
 }
 
-std::string MysqlFeed::position() { return connection_.query("SELECT serial FROM _syncline_capture").at(0)[0]; }
+// If the ids are too many, they are delivered twice.
+std::string MysqlFeed::position() {
+  constexpr size_t kMostStretches = 500;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> stretches;
+  for (const sql::TextRow& row : connection_.query("SELECT id FROM _syncline_queue ORDER BY id LIMIT 20000")) {
+    const std::uint64_t id = std::stoull(row[0]);
+    if (!stretches.empty() && stretches.back().second + 1 == id) {
+      stretches.back().second = id;
+    } else if (stretches.size() < kMostStretches) {
+      stretches.emplace_back(id, id);
+    }
+  }
+  return connection_.query("SELECT serial FROM _syncline_capture").at(0)[0] + ":" +
+         sql::joined(stretches, ",", [](const auto& stretch) { return fmt::format("{}-{}", stretch.first, stretch.second); });
+}
 
 std::string MysqlFeed::select(const std::string& list, const std::string& condition, const std::string& from,
                               const std::string& to) const {
-  std::string sealed =
-      fmt::format("SELECT {} FROM _syncline_changes WHERE {} AND {}", list, condition, between(from, to));
-  return to.empty() ? fmt::format("{} UNION ALL SELECT {} FROM _syncline_queue WHERE {}", sealed, list, condition)
-                    : sealed;
+  const auto early = [](const std::string& position) {
+    std::string ids = "(1 = 0";
+    for (const std::string_view stretch : split(std::string_view(position).substr(position.find(':') + 1), ',')) {
+      const auto end = [&](std::string_view digits) { return parse_number<std::uint64_t>(digits).value_or(0); };
+      ids += fmt::format(" OR id BETWEEN {} AND {}", end(stretch.substr(0, stretch.find('-'))), end(stretch.substr(stretch.find('-') + 1)));
+    }
+    return ids + ")";
+  };
+  const std::string start = fmt::format("{} AND NOT {}", condition, early(from));
+  return fmt::format("SELECT {0} FROM _syncline_changes WHERE {1} AND {2}{3} UNION ALL SELECT {0} FROM _syncline_queue WHERE {1}{4}",
+                     list, start, between(from, ""), to.empty() ? "" : fmt::format(" AND ({} OR {})", before(to), early(to)),
+                     to.empty() ? "" : " AND " + early(to));
 }
 
 std::string MysqlFeed::entries(const std::string& tags, const std::string& from, const std::string& to) const {
@@ -55,12 +78,14 @@ std::string MysqlFeed::entries(const std::string& tags, const std::string& from,
                 to);
 }
 
-void MysqlFeed::read_keys(const Watch& watch, const std::string& from, size_t batch_bytes, const BatchSink& sink) {
+void MysqlFeed::read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) {
+  const std::string cells = key_cells(connection_, watch.key) +
+                            (request.with_details ? ", TIMESTAMPDIFF(MICROSECOND, '2000-01-01', changed_at), COALESCE(origin, 0)" : "");
   for (const char* column : {"row_key", "old_key"}) {
-    const std::string keys = select(fmt::format("{} AS row_key", column),
-                                    fmt::format("tag = {} AND {} IS NOT NULL", watch.tag(), column), from, "");
-    read_select(connection_, fmt::format("SELECT {} FROM ({}) k", key_cells(connection_, watch.key), keys), watch.key,
-                batch_bytes, sink);
+    const std::string keys = select(fmt::format("{} AS row_key, changed_at, origin", column),
+                                    fmt::format("tag = {} AND {} IS NOT NULL", watch.tag(), column), request.from, "");
+    read_select(connection_, fmt::format("SELECT {} FROM ({}) k", cells, keys), sql::entry_columns(watch, request.with_details),
+                request.batch_bytes, sink);
   }
 }
 

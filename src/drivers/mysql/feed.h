@@ -7,8 +7,8 @@
 namespace syncline::mysql {
 
 // Nothing here says in which order transactions committed. So triggers write to a queue, and `seal` moves what has
-// committed into the history under the next serial number, which is the position. What the snapshot still sees in the
-// queue is delivered too, or a transaction could arrive in part.
+// committed into the history under the next serial number. What a snapshot still sees in the queue is delivered too, or
+// a transaction could arrive in part. A position is the serial number, a colon, and the ids of those entries.
 class MysqlFeed final : public sql::SqlFeed {
  public:
   MysqlFeed(Connection& connection, const MysqlInstaller& installer)
@@ -16,7 +16,7 @@ class MysqlFeed final : public sql::SqlFeed {
 
   void seal() override;
   std::string position() override;
-  void read_keys(const Watch& watch, const std::string& from, size_t batch_bytes, const BatchSink& sink) override;
+  void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) override;
   std::optional<std::uint64_t> recount(const Watch& watch, const Tally& tally, const std::string& filter) override;
 
  private:

@@ -54,6 +54,7 @@ std::set<Cause> causes_of(const std::string& watched, const std::map<std::string
 void MysqlInstaller::use(const std::vector<Table>& tables) {
   forget();
   tables_.clear();
+  storage_.reset();
   for (const Table& table : tables)
     tables_[table.name.name] = {.indexes = table.indexes, .foreign_keys = table.foreign_keys};
 }
@@ -63,7 +64,7 @@ std::vector<std::string> MysqlInstaller::history_statements() {
   if (history_tables().size() == 4 && !connection_.query("SELECT 1 FROM _syncline_capture").empty()) return {};
   constexpr auto kEntry =
       "id bigint unsigned NOT NULL, tag bigint NOT NULL, changed_at datetime(6) NOT NULL, operation char(1) NOT NULL, "
-      "row_key mediumblob, old_key mediumblob";
+      "row_key mediumblob, old_key mediumblob, origin integer";
   constexpr auto kOptions = " ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
   std::vector<std::string> statements = {
       fmt::format("CREATE TABLE IF NOT EXISTS _syncline_queue ({}, PRIMARY KEY (id)){}", kEntry, kOptions),
@@ -101,7 +102,7 @@ sql::SqlInstaller::Trigger MysqlInstaller::trigger(const std::string& table, std
 
 std::string MysqlInstaller::record(const Watch& watch, const std::string& operation, const std::string& key,
                                    const std::string& old_key) const {
-  return fmt::format("INSERT INTO _syncline_queue VALUES (UUID_SHORT(), {}, UTC_TIMESTAMP(6), {}, {}, {})", watch.tag(),
+  return fmt::format("INSERT INTO _syncline_queue VALUES (UUID_SHORT(), {}, UTC_TIMESTAMP(6), {}, {}, {}, @syncline_origin)", watch.tag(),
                      operation, key, old_key);
 }
 
@@ -125,22 +126,34 @@ void MysqlInstaller::add_cascades(const Watch& watch, std::vector<Trigger>& trig
 
 void MysqlInstaller::examine_storage(const Table& table, Installation& installation) {
   if (table.refers_elsewhere) installation.blind_spot = "a foreign key into another database may cascade unseen";
-  if (!table.partitioned) return;
-  // A partition that is truncated or exchanged gets another number.
+  // A partition that is truncated gets another number, and so do both sides of an exchange.
   try {
-    for (const sql::TextRow& row :
-         connection_.query(fmt::format("SELECT SUM(CRC32(CONCAT(NAME, TABLE_ID))) FROM information_schema.{} WHERE "
-                                       "NAME LIKE '%#p#%' OR NAME LIKE "
-                                       "'%#P#%'",
-                                       connection_.facts().engine == kMariadb ? "INNODB_SYS_TABLES" : "INNODB_TABLES")))
-      installation.version += row[0];
+    if (!storage_) {
+      storage_.emplace();
+      storage_ = connection_.query(fmt::format("SELECT LOWER(NAME), TABLE_ID FROM information_schema.{} ORDER BY 1",
+                                               connection_.facts().engine == kMariadb ? "INNODB_SYS_TABLES" : "INNODB_TABLES"));
+    }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Failed) throw;
   }
-  if (installation.version.empty()) {
-    installation.blind_spot = fmt::format(
-        "a truncated or exchanged partition shows only after GRANT PROCESS ON *.* TO {}", connection_.facts().account);
+  const std::string name = lowercase(connection_.facts().database + "/" + table.name.name);
+  std::string partitions;  // of all tables, for a name that InnoDB spells otherwise
+  for (const sql::TextRow& row : storage_.value_or(sql::TextRows())) {
+    if (row[0] == name || row[0].starts_with(name + "#p#")) installation.version += " " + row[1];
+    if (row[0].find("#p#") != std::string::npos) partitions += " " + row[1];
   }
+  if (installation.version.empty()) installation.version = partitions;
+  if (installation.version.empty() && table.partitioned) {
+    installation.blind_spot = fmt::format("a truncated or exchanged partition shows only after GRANT PROCESS ON *.* TO {}",
+                                          connection_.facts().account);
+  }
+}
+
+bool MysqlInstaller::has_other_triggers() {
+  return !connection_
+              .query("SELECT 1 FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() AND LEFT(TRIGGER_NAME, 10) <> "
+                     "'_syncline_' LIMIT 1")
+              .empty();
 }
 
 std::vector<sql::SqlInstaller::Trigger> MysqlInstaller::triggers_for(const Watch& watch, Installation& installation) {
@@ -165,7 +178,8 @@ std::vector<sql::SqlInstaller::Trigger> MysqlInstaller::triggers_for(const Watch
   }
   installation.cautions.emplace_back(
       "after a key column that the triggers name is renamed or dropped, writes to its table fail until the next sync; "
-      "and the triggers need the account that made them to stay");
+      "the triggers need the account that made them to stay; and on MySQL 8, LOCK TABLES on one captured table holds "
+      "up writes to the others");
   examine_storage(*watch.table, installation);
   const std::string now = key_record(connection_, watch.key, "NEW");
   const std::string old = key_record(connection_, watch.key, "OLD");

@@ -17,6 +17,7 @@ class MysqlInstaller final : public sql::SqlInstaller {
 
   std::vector<std::string> history_statements() override;
   std::vector<std::string> grants(const Watch& watch) override;
+  bool has_other_triggers() override;
   void run(const std::vector<std::string>& statements) override;
 
  private:
@@ -34,6 +35,7 @@ class MysqlInstaller final : public sql::SqlInstaller {
 
   Connection& connection_;
   std::map<std::string, Table> tables_;
+  std::optional<sql::TextRows> storage_;  // the names and numbers of InnoDB's tables, if this user may see them
 };
 
 }  // namespace syncline::mysql

@@ -15,7 +15,7 @@ struct Spelling {
 
 Spelling spelling_of(const Type& type) {
   switch (type.kind) {
-    case Kind::Integer: return {"{0} + 0", type.min < 0 ? "CAST({0} AS SIGNED)" : "CAST({0} AS UNSIGNED)"};
+    case Kind::Integer: return {"{0}", type.min < 0 ? "CAST({0} AS SIGNED)" : "CAST({0} AS UNSIGNED)"};
     case Kind::Date: return {"{0}", "CAST({0} AS DATE)"};
     case Kind::Duration: return {"{0}", "CAST({0} AS TIME(6))"};
     case Kind::Timestamp: return {"{0}", "CAST({0} AS DATETIME(6))"};
@@ -24,7 +24,7 @@ Spelling spelling_of(const Type& type) {
               "IF({0} = 0, CAST(0 AS DATETIME), FROM_UNIXTIME(CAST({0} AS DECIMAL(20, 6))))"};
     case Kind::Decimal:
     case Kind::Uuid:
-    case Kind::Other: return {"{0}", "{0}"};
+    case Kind::Other: return {"CAST({0} AS CHAR)", "{0}"};
     case Kind::Bytes: return {"HEX({0})", "UNHEX({0})"};
     case Kind::Text:
       return {"HEX({0})",

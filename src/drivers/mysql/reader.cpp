@@ -270,14 +270,15 @@ void read_rows(Connection& connection, const ReadRequest& request, const BatchSi
   }
   select += fmt::format(" FROM {} WHERE {} AND ", connection.quote_table(request.table->name),
                         sql::filter_condition(request.filter));
+  const std::string lock = request.locks ? " FOR UPDATE" : "";
   if (request.key_columns.empty()) {  // InnoDB gives it in key order
-    read_select(connection, select + place_condition(connection, request), columns, request.batch_bytes, sink);
+    read_select(connection, select + place_condition(connection, request) + lock, columns, request.batch_bytes, sink);
     return;
   }
   Batch batch(columns.size());
   for (size_t first = 0; first < request.keys.size(); first += kMostKeys) {
     const Rows keys = request.keys.slice(first, std::min(kMostKeys, request.keys.size() - first));
-    fetch_all(connection, select + sql::key_condition(connection, request.key_columns, keys), columns, batch,
+    fetch_all(connection, select + sql::key_condition(connection, request.key_columns, keys) + lock, columns, batch,
               request.batch_bytes, sink);
   }
   if (!batch.empty()) sink(batch);

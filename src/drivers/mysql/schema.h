@@ -21,6 +21,7 @@ class MysqlSchema final : public Schema {
             .index_names_per_table = true};
   }
   [[nodiscard]] std::optional<std::string> name_key(NameUse use, std::string_view name) const override;
+  std::string interleaving_caution(int step, int offset) override;
   Type named_type(const std::string& text) override { return designer_.named_type(text); }
   Table design(Table wanted) override { return designer_.design(std::move(wanted)); }
   std::vector<std::string> statements(const Table& table, const SchemaChange& change) override;

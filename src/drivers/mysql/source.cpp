@@ -62,7 +62,7 @@ class MysqlSource final : public Source, Census {
   Definitions definitions(const std::vector<TableName>& tables) override {
     Definitions definitions;
     Connection& now = present();
-    for (const sql::TextRow& row : now.query(ages(tables))) definitions[{"", row[0]}] = row[1];
+    for (const sql::TextRow& row : now.query(ages(tables))) definitions[{"", row[0]}] = row[3] + "\n" + row[1];
     for (const sql::TextRow& row :
          now.query("SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME, CREATED FROM information_schema.TRIGGERS WHERE "
                    "EVENT_OBJECT_SCHEMA = DATABASE()" +
@@ -139,10 +139,10 @@ class MysqlSource final : public Source, Census {
     return fmt::format(fmt::runtime(tables.size() == 1 ? " AND {} = {}" : " AND {} IN ({})"), column, names);
   }
 
-  // The name; the time of creation, or the present if that is in the same second; and whether it is.
+  // The name; the time of creation, or the present if that is in the same second; whether it is; and the time of creation.
   [[nodiscard]] std::string ages(const std::vector<TableName>& tables) const {
     return fmt::format(
-        "SELECT TABLE_NAME, IF({0}, NOW(6), CREATE_TIME), {0} FROM information_schema.TABLES WHERE "
+        "SELECT TABLE_NAME, IF({0}, NOW(6), CREATE_TIME), {0}, CREATE_TIME FROM information_schema.TABLES WHERE "
         "TABLE_SCHEMA = DATABASE(){1}",
         "CREATE_TIME BETWEEN NOW(6) - INTERVAL 1050000 MICROSECOND AND NOW(6) + INTERVAL 1 SECOND",
         among("TABLE_NAME", tables));

@@ -10,6 +10,7 @@
 #include "drivers/mysql/writer.h"
 #include "drivers/sql/sql_target.h"
 #include "drivers/sql/store.h"
+#include "data/row_codec.h"
 
 namespace syncline::mysql {
 namespace {
@@ -54,7 +55,7 @@ class MysqlTarget final : public sql::SqlTarget {
   void commit() override { connection_.execute("COMMIT"); }
   void rollback() noexcept override {
     try {
-      connection_.execute("ROLLBACK; SET foreign_key_checks = 1");
+      connection_.execute("ROLLBACK; SET foreign_key_checks = 1, @syncline_origin = NULL");
     } catch (...) {
       connection_.cut();
     }
@@ -66,6 +67,10 @@ class MysqlTarget final : public sql::SqlTarget {
 
   void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
 
+  void set_origin(int site) override { connection_.execute(fmt::format("SET @syncline_origin = {}", site)); }
+  bool try_lock(int number) override { return connection_.query(fmt::format("SELECT GET_LOCK({}, 0)", lock_name(number)))[0][0] == "1"; }
+  void unlock(int number) override { connection_.query(fmt::format("SELECT RELEASE_LOCK({})", lock_name(number))); }
+
   [[nodiscard]] bool enforced() const override { return true; }
   void suspend(const std::vector<Reference>& /*references*/) override {
     connection_.execute("SET foreign_key_checks = 0");
@@ -73,6 +78,11 @@ class MysqlTarget final : public sql::SqlTarget {
   void resume() override { connection_.execute("SET foreign_key_checks = 1"); }
 
  private:
+  // These names belong to the whole server.
+  [[nodiscard]] std::string lock_name(int number) const {
+    return fmt::format("'syncline {:x} {}'", hash_64(connection_.facts().database), number);
+  }
+
   [[nodiscard]] sql::Session& session() const override { return connection_; }
   std::uint64_t change(const Destination& destination, Operation operation, Rows rows) override {
     return writer_.change_rows(destination, operation, rows);

@@ -32,9 +32,9 @@ struct Visible {
 std::string PostgresFeed::position() { return connection_.query("SELECT txid_current_snapshot()")[0][0]; }
 
 // After a crash, a number whose transaction had left no trace is used again.
-bool PostgresFeed::has_reached(const std::string& position) {
-  const Visible then(position);
-  const Visible now(this->position());
+bool PostgresFeed::precedes(const std::string& first, const std::string& second) const {
+  const Visible then(first);
+  const Visible now(second);
   return then.end <= now.end && std::ranges::none_of(now.open, [&](std::int64_t open) { return then.has(open); });
 }
 
@@ -47,7 +47,7 @@ std::string PostgresFeed::before(const std::string& position) const {
 std::string PostgresFeed::select(const std::string& tags, const std::string& from, const std::string& to) const {
   const Visible seen(from);
   const std::string rows = fmt::format("SELECT * FROM {} WHERE tag IN ({}) AND {}", own("changes"), tags,
-                                       to.empty() ? "txid < txid_snapshot_xmax(txid_current_snapshot())" : before(to));
+                                       to.empty() ? (from.empty() ? "true" : "txid < txid_snapshot_xmax(txid_current_snapshot())") : before(to));
   std::string later = fmt::format("{} AND txid >= {}", rows, seen.end);
   return seen.open.empty() ? later : fmt::format("{} UNION ALL {} AND txid = ANY ({})", later, rows, seen.open_array());
 }
@@ -74,17 +74,20 @@ sql::TextRows PostgresFeed::look(const std::string& statement) {
   return rows;
 }
 
-void PostgresFeed::read_keys(const Watch& watch, const std::string& from, size_t batch_bytes, const BatchSink& sink) {
+void PostgresFeed::read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) {
   std::vector<std::string> cells;
   for (const Column& column : watch.key) {
     const std::string text = watch.key.size() == 1 ? "k" : fmt::format("(k::text[])[{}]", cells.size() + 1);
     cells.push_back(fmt::format("{}::{} AS {}", text, column.type.native, connection_.quote(column.name)));
   }
-  const std::string keys = fmt::format("(SELECT {} FROM (SELECT unnest(row_keys) AS k FROM ({}) c) u) keys",
-                                       fmt::join(cells, ", "), select(std::to_string(watch.tag()), from, ""));
+  if (request.with_details) cells.emplace_back("_syncline_time, _syncline_origin");
+  const std::string keys = fmt::format(
+      "(SELECT {} FROM (SELECT unnest(row_keys) AS k, ((date_part('epoch', changed_at) - 946684800) * 1e6)::int8 AS "
+      "_syncline_time, coalesce(nullif(origin, ''), '0')::int8 AS _syncline_origin FROM ({}) c) u) keys",
+      fmt::join(cells, ", "), select(std::to_string(watch.tag()), request.from, ""));
   in_passing(connection_, [&] {
     connection_.execute(kByIndex);
-    read_derived(connection_, watch.key, keys, batch_bytes, sink);
+    read_derived(connection_, sql::entry_columns(watch, request.with_details), keys, request.batch_bytes, sink);
   });
 }
 

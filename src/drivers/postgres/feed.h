@@ -13,7 +13,8 @@ class PostgresFeed final : public sql::SqlFeed {
       : SqlFeed(connection), connection_(connection), installer_(installer) {}
 
   std::string position() override;
-  void read_keys(const Watch& watch, const std::string& from, size_t batch_bytes, const BatchSink& sink) override;
+  void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) override;
+  [[nodiscard]] bool precedes(const std::string& first, const std::string& second) const override;
 
  private:
   bool is_installed() override { return installer_.has_history(); }
@@ -21,7 +22,6 @@ class PostgresFeed final : public sql::SqlFeed {
   sql::TextRows look(const std::string& statement) override;
   [[nodiscard]] std::string entries(const std::string& tags, const std::string& from,
                                     const std::string& to) const override;
-  bool has_reached(const std::string& position) override;
   [[nodiscard]] std::string before(const std::string& position) const override;
 
   // The rows of the history, as SELECT *.

@@ -32,18 +32,40 @@ std::string settings_for(const Watch& watch) {
 }  // namespace
 
 std::vector<std::string> PostgresInstaller::history_statements() {
-  if (history_tables().size() == 3) return {};
   const std::string changes = sql::own_table(connection_, "changes");
-  // Without a replica identity, a publication of all tables would make the purge fail.
+  const auto is_emptied = [this] {
+    return relations_->at({"", "_syncline_capture"}).readable && connection_.query("SELECT 1 FROM " + sql::own_table(connection_, "capture")).empty();
+  };
+  if (history_tables().size() == 3 && !is_emptied()) return {};
   std::vector<std::string> statements = {
       fmt::format("CREATE TABLE IF NOT EXISTS {} (tag bigint NOT NULL, txid bigint NOT NULL DEFAULT txid_current(), "
                   "changed_at timestamptz NOT NULL DEFAULT clock_timestamp(), operation \"char\" NOT NULL, row_keys "
-                  "text[])",
+                  "text[], origin text DEFAULT current_setting('syncline.origin', true))",
                   changes),
+      // Without a replica identity, a later publication of all tables would make the purge fail.
       fmt::format("ALTER TABLE {} ALTER row_keys SET STORAGE EXTERNAL, REPLICA IDENTITY FULL", changes),
       fmt::format("CREATE INDEX IF NOT EXISTS _syncline_changes_order ON {} (tag, txid)", changes)};
   std::ranges::move(sql::registry_statements(connection_, ""), std::back_inserter(statements));
+  // A subscription stops at the first row of a table that it lacks. Unlogged tables are not published; a crash empties
+  // them, which costs a comparison.
+  if (!connection_.query("SELECT 1 FROM pg_publication WHERE puballtables").empty()) {
+    for (std::string& statement : statements) {
+      if (statement.starts_with("CREATE TABLE")) statement.insert(7, "UNLOGGED ");
+    }
+  }
   return statements;
+}
+
+bool PostgresInstaller::has_other_triggers() {
+  return !connection_
+              .query("SELECT 1 FROM pg_trigger WHERE NOT tgisinternal AND tgname !~ '^_syncline_' UNION ALL SELECT 1 FROM "
+                     "pg_rewrite WHERE ev_type <> '1' AND ev_class >= 16384 LIMIT 1")
+              .empty();
+}
+
+// An heir loses it with its parent.
+std::string PostgresInstaller::drop_stamp(const Table& table) const {
+  return fmt::format("ALTER TABLE {} DROP COLUMN IF EXISTS {}", connection_.quote_table(table.name), kStamp);
 }
 
 std::vector<std::string> PostgresInstaller::history_tables() {
@@ -59,11 +81,14 @@ std::vector<std::string> PostgresInstaller::grants(const Watch& watch) {
                       sql::own_table(connection_, "capture"), connection_.quote(connection_.facts().user))};
 }
 
-// If a key column has been renamed or dropped, the write goes through and the entry asks for a comparison.
+// If a key column has been renamed or dropped, the write goes through and the entry asks for a comparison. It also
+// goes through if the history is gone, as when its schema was renamed.
 std::string PostgresInstaller::record(const Watch& watch, char operation, bool by_row) const {
   const std::string insert =
       fmt::format("INSERT INTO {} (tag, operation, row_keys)", sql::own_table(connection_, "changes"));
-  if (operation == 'T') return fmt::format("BEGIN {} VALUES ({}, 'T', NULL); RETURN NULL; END", insert, watch.tag());
+  const std::string start = fmt::format("BEGIN IF to_regclass({}) IS NULL THEN RETURN NULL; END IF;",
+                                        connection_.text_literal(sql::own_table(connection_, "changes")));
+  if (operation == 'T') return fmt::format("{} {} VALUES ({}, 'T', NULL); RETURN NULL; END", start, insert, watch.tag());
   std::vector<std::string> sides;
   if (operation != 'D') sides.emplace_back("new");
   if (operation != 'I') sides.emplace_back("old");
@@ -77,7 +102,7 @@ std::string PostgresInstaller::record(const Watch& watch, char operation, bool b
       return fmt::format("SELECT {} AS k FROM _syncline_{} r", key_text(connection_, watch, "r"), side);
     });
     work = fmt::format(
-        "{0} array_agg(k) FROM ({1} LIMIT {2}) s HAVING count(*) BETWEEN 1 AND {2} - 1; IF NOT FOUND THEN {0} "
+        "{0} a FROM (SELECT ARRAY({1} LIMIT {2}) AS a OFFSET 0) s WHERE cardinality(a) % {2} > 0; IF NOT FOUND THEN {0} "
         "array_agg(k) FROM (SELECT k, row_number() OVER () / {2} AS n FROM ({1}) s) s GROUP BY n; END IF;",
         head, keys, kMostKeysPerEntry);
   }
@@ -85,7 +110,7 @@ std::string PostgresInstaller::record(const Watch& watch, char operation, bool b
     return fmt::format("EXISTS (SELECT FROM pg_attribute WHERE attrelid = TG_RELID AND attname = {})",
                        connection_.text_literal(column.name));
   });
-  return fmt::format("BEGIN IF {} THEN {} ELSE {} VALUES ({}, 'C', NULL); END IF; RETURN NULL; END", has_key, work,
+  return fmt::format("{} IF {} THEN {} ELSE {} VALUES ({}, 'C', NULL); END IF; RETURN NULL; END", start, has_key, work,
                      insert, watch.tag());
 }
 

@@ -22,6 +22,7 @@ class PostgresInstaller final : public sql::SqlInstaller {
 
   std::vector<std::string> history_statements() override;
   std::vector<std::string> grants(const Watch& watch) override;
+  bool has_other_triggers() override;
   void run(const std::vector<std::string>& statements) override;
 
  private:
@@ -29,6 +30,7 @@ class PostgresInstaller final : public sql::SqlInstaller {
   std::vector<Present> list_triggers() override;
   [[nodiscard]] std::string drop_trigger(const std::string& name) const override;
   [[nodiscard]] std::string add_stamp(const Table& table) const override;
+  [[nodiscard]] std::string drop_stamp(const Table& table) const override;
   std::vector<std::string> history_tables() override;
 
   // `event` is all between the trigger's name and EXECUTE, with {} for the table.

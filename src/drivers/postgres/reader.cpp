@@ -79,9 +79,10 @@ std::string integer_key_condition(const Connection& connection, const ReadReques
 // With an index, each key is looked up: the planner would often rather scan the table, and do so for every batch.
 std::string select_by_key(const Connection& connection, const ReadRequest& request, const std::string& select) {
   const Column& first = request.key_columns[0];
+  const std::string lock = request.locks ? " FOR UPDATE OF " + connection.quote(request.table->name.name) : "";
   if (request.keys.width == 1 && first.type.kind == Kind::Integer && first.type.min < 0 &&
       request.table->has_index_starting_with(first.name) && std::ranges::all_of(request.keys.cells, &Value::is_integer))
-    return select + " AND " + integer_key_condition(connection, request);
+    return select + " AND " + integer_key_condition(connection, request) + lock;
   std::vector<std::string> arrays;
   std::vector<std::string> names;
   std::vector<std::string> cells;
@@ -95,9 +96,8 @@ std::string select_by_key(const Connection& connection, const ReadRequest& reque
   const std::string columns = connection.quote_all(request.key_columns);
   const auto leads = [&](const Column& column) { return request.table->has_index_starting_with(column.name); };
   if (std::ranges::none_of(request.key_columns, leads))
-    return fmt::format("{} AND ({}) IN (SELECT {} FROM {})", select, columns, fmt::join(cells, ", "), keys);
-  return fmt::format("SELECT _syncline_rows.* FROM {}, LATERAL ({} AND ({}) = ({}) OFFSET 0) _syncline_rows", keys,
-                     select, columns, fmt::join(cells, ", "));
+    return fmt::format("{} AND ({}) IN (SELECT {} FROM {}){}", select, columns, fmt::join(cells, ", "), keys, lock);
+  return fmt::format("SELECT _syncline_rows.* FROM {}, LATERAL ({} AND ({}) = ({}) OFFSET 0{}) _syncline_rows", keys, select, columns, fmt::join(cells, ", "), lock);
 }
 
 void copy_rows(Connection& connection, const std::string& select, const ReadRequest& request, const BatchSink& sink) {
@@ -129,6 +129,7 @@ std::string select_statement(const Connection& connection, const ReadRequest& re
                                                              })
                                 : "";
   if (!request.key_columns.empty()) return select_by_key(connection, request, select);
+  if (request.locks) return select + " FOR UPDATE";
   if (!request.bucket_columns.empty()) return select + " AND " + bucket_condition(connection, request) + order;
   if (request.spans.empty()) return select + (request.part.empty() ? "" : " AND " + request.part) + order;
 

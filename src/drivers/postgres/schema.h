@@ -28,6 +28,7 @@ class PostgresSchema final : public Schema {
   [[nodiscard]] std::string type_sql(const Type& type) const;
   [[nodiscard]] std::string column_sql(const Column& column) const;
   [[nodiscard]] std::string create_sql(const Table& table, const TableName& name, bool with_keys) const;
+  std::vector<std::string> interleave(const Table& table, const SchemaChange& change);
   std::vector<std::string> in_place(const Table& table, const SchemaChange& change);
   std::vector<std::string> change_column(const Table& table, const Column& before, const Column& column);
   std::vector<std::string> swap_in(const Table& table, const SchemaChange& change);

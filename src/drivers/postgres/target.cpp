@@ -15,6 +15,8 @@
 namespace syncline::postgres {
 namespace {
 
+constexpr int kLockSpace = 0x53796E63;  // "Sync"
+
 sql::StoreDialect store_dialect(const Connection& connection) {
   const Connection::Facts& facts = connection.facts();
   return {.text_type = "text",
@@ -66,6 +68,16 @@ class PostgresTarget final : public sql::SqlTarget {
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
     connection_.transact([&] { read_rows(connection_, request, sink); });
+  }
+
+  void set_origin(int site) override { connection_.execute(fmt::format("SET LOCAL syncline.origin = '{}'", site)); }
+
+  bool try_lock(int number) override {
+    return connection_.facts().pooled || connection_.query(fmt::format("SELECT pg_try_advisory_lock({}, {})", kLockSpace, number))[0][0] == "t";
+  }
+
+  void unlock(int number) override {
+    if (!connection_.facts().pooled) connection_.execute(fmt::format("SELECT pg_advisory_unlock({}, {})", kLockSpace, number));
   }
 
   [[nodiscard]] bool enforced() const override { return true; }

@@ -4,6 +4,9 @@
 
 #include "data/decimal.h"
 #include "drivers/sql/clauses.h"
+#include <cmath>
+#include "base/strings.h"
+#include "data/temporal.h"
 
 namespace syncline::sql {
 namespace {
@@ -20,14 +23,31 @@ bool is_number(const Type& type) {
   return type.kind == Kind::Integer || type.kind == Kind::Decimal || type.kind == Kind::Float;
 }
 
+// A number may be a Unix time in any unit. Leaves out those that would lie after this hour, and in this age.
+std::string unless_unix_time(const std::string& column, int hours_ahead) {
+  constexpr double kUnixTimeOf2000 = 946'684'800;
+  const double seconds = kUnixTimeOf2000 + static_cast<double>(temporal::now()) / temporal::kMicrosPerSecond + hours_ahead * 3600.0;
+  std::string condition;
+  for (const double unit : {1.0, 1e3, 1e6, 1e9})
+    condition += fmt::format(" AND {} NOT BETWEEN {:.0f} AND {:.0f}", column, seconds * unit, std::min(seconds * unit * 200, 9e18));
+  return condition;
+}
+
+// A float's text is rounded, perhaps upwards.
+std::string lower_bound(const std::string& value, const Type& type) {
+  const auto real = type.kind == Kind::Float || type.loose ? parse_number<double>(value) : std::nullopt;
+  if (!real || !std::isfinite(*real) || (type.kind != Kind::Float && parse_number<std::int64_t>(value))) return value;
+  return plain_decimal(*real - std::abs(*real) * (type.single ? 1e-5 : 1e-14));
+}
+
 }  // namespace
 
 std::string SqlCursors::highest(const Table& table, const Column& cursor, int skipped,
                                 std::optional<int> most_hours_ahead) {
   const std::string name = session_.quote(cursor.name);
-  const std::string condition = most_hours_ahead && !is_number(cursor.type)
-                                    ? "<= " + fmt::format(fmt::runtime(dialect_.clock), *most_hours_ahead)
-                                    : "IS NOT NULL";
+  std::string condition = "IS NOT NULL";
+  if (most_hours_ahead && !is_number(cursor.type)) condition = "<= " + fmt::format(fmt::runtime(dialect_.clock), *most_hours_ahead);
+  if (most_hours_ahead && (is_number(cursor.type) || cursor.type.loose)) condition += unless_unix_time(name, *most_hours_ahead);
   const TextRows rows =
       skipped == 0
           ? dialect_.query(table, fmt::format("SELECT max({})", name), fmt::format("WHERE {} {}", name, condition))
@@ -41,9 +61,10 @@ std::string SqlCursors::highest(const Table& table, const Column& cursor, int sk
 std::string SqlCursors::condition(const Column& cursor, const Since& since) const {
   const std::string name = session_.quote(cursor.name);
   if (since.value.empty()) return since.with_nulls ? "1 = 1" : name + " IS NOT NULL";
-  const bool bare = (is_number(cursor.type) || cursor.type.loose) && Decimal::parse(since.value);
+  const std::string value = since.inclusive ? lower_bound(since.value, cursor.type) : since.value;
+  const bool bare = (is_number(cursor.type) || cursor.type.loose) && Decimal::parse(value);
   return fmt::format("({0} {1} {2} {3} {0} IS {4}NULL)", name, since.inclusive ? ">=" : ">",
-                     bare ? since.value : session_.text_literal(since.value), since.with_nulls ? "OR" : "AND",
+                     bare ? value : session_.text_literal(value), since.with_nulls ? "OR" : "AND",
                      since.with_nulls ? "" : "NOT ");
 }
 

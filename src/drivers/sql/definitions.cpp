@@ -68,6 +68,7 @@ std::string common_statement(const Session& session, const Table& table, const S
       return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", name, session.quote(change.before.name), column);
     case SchemaChange::Action::ClearColumn:
       return fmt::format("UPDATE {0} SET {1} = NULL WHERE {1} IS NOT NULL", name, column);
+    case SchemaChange::Action::DropTable: return "DROP TABLE IF EXISTS " + name;
     case SchemaChange::Action::DropColumn: return fmt::format("ALTER TABLE {} DROP COLUMN {}", name, column);
     case SchemaChange::Action::AddIndex:
       return fmt::format("CREATE {}INDEX {} ON {} ({})", change.index.unique ? "UNIQUE " : "",

@@ -14,11 +14,19 @@ std::vector<std::string> registry_statements(const Session& session, const std::
                       "table_schema text NOT NULL, table_name text NOT NULL, target_address text NOT NULL, "
                       "target_database text NOT NULL, receipt text NOT NULL, expires bigint NOT NULL){}",
                       own_table(session, "readers"), table_options),
-          fmt::format("CREATE TABLE IF NOT EXISTS {} (version integer NOT NULL PRIMARY KEY, serial bigint NOT NULL){}",
+          fmt::format("CREATE TABLE IF NOT EXISTS {} (version integer NOT NULL PRIMARY KEY, serial bigint NOT NULL, origin integer){}",
                       capture, table_options),
-          fmt::format("INSERT INTO {0} SELECT * FROM (SELECT {1} AS version, 0 AS serial) one WHERE NOT EXISTS "
+          fmt::format("INSERT INTO {0} SELECT * FROM (SELECT {1} AS version, 0 AS serial, 0 AS origin) one WHERE NOT EXISTS "
                       "(SELECT 1 FROM {0})",
                       capture, kHistoryVersion)};
+}
+
+std::vector<Column> entry_columns(const Watch& watch, bool with_details) {
+  std::vector<Column> columns = watch.key;
+  for (const char* name : {"_syncline_time", "_syncline_origin"}) {
+    if (with_details) columns.push_back({.name = name, .type = {.kind = Kind::Integer, .base = "bigint"}});
+  }
+  return columns;
 }
 
 std::vector<Reader> SqlFeed::readers() {
@@ -84,7 +92,7 @@ std::set<Tag> SqlFeed::changed(const std::vector<Tag>& tags, const std::string& 
 }
 
 Tally SqlFeed::tally(Tag tag, const std::string& from, const std::string& to) {
-  Tally tally{.lost = !to.empty() && !has_reached(to)};
+  Tally tally{.lost = !to.empty() && !precedes(to, position())};
   for (const TextRow& row : look(fmt::format("SELECT operation, sum(size), sum(moment) FROM ({}) e GROUP BY operation",
                                              entries(std::to_string(tag), from, to)))) {
     tally.witness.entries += std::stoull(row[1]);
@@ -97,10 +105,10 @@ Tally SqlFeed::tally(Tag tag, const std::string& from, const std::string& to) {
 }
 
 std::int64_t SqlFeed::serial_of(const std::string& position) {
-  return parse_number<std::int64_t>(position).value_or(0);
+  return parse_number<std::int64_t>(std::string_view(position).substr(0, position.find(':'))).value_or(0);
 }
 
-bool SqlFeed::has_reached(const std::string& position) { return serial_of(position) <= serial_of(this->position()); }
+bool SqlFeed::precedes(const std::string& first, const std::string& second) const { return serial_of(first) <= serial_of(second); }
 
 std::string SqlFeed::before(const std::string& position) const {
   return fmt::format("serial <= {}", serial_of(position));

@@ -16,6 +16,7 @@ class SqlFeed : public ChangeFeed {
   explicit SqlFeed(Session& session) : session_(session) {}
 
   std::vector<Reader> readers() override;
+  [[nodiscard]] bool precedes(const std::string& first, const std::string& second) const override;
   void enrol(std::span<const Reader> readers) override;
   void dismiss(std::span<const Reader> readers) override;
   void renew(std::span<const Renewal> renewals) override;
@@ -37,7 +38,6 @@ class SqlFeed : public ChangeFeed {
                                             const std::string& to) const = 0;
 
   // These suit positions that are numbers, in a column `serial`.
-  virtual bool has_reached(const std::string& position);
   [[nodiscard]] virtual std::string before(const std::string& position) const;
   [[nodiscard]] std::string between(const std::string& from, const std::string& to) const;
   static std::int64_t serial_of(const std::string& position);
@@ -45,6 +45,9 @@ class SqlFeed : public ChangeFeed {
  private:
   Session& session_;
 };
+
+// Those of the key, and the two of KeyRequest::with_details.
+std::vector<Column> entry_columns(const Watch& watch, bool with_details);
 
 // The statements that make _syncline_readers and _syncline_capture. The second comes last, and says that all is there.
 std::vector<std::string> registry_statements(const Session& session, const std::string& table_options);

@@ -68,8 +68,12 @@ std::vector<std::string> SqlInstaller::stamp_removal(const Table& table) {
     return is_stamping(trigger.name) && (trigger.table == table.name || trigger.table.name.empty());
   });
   if (table.column(kStamp) != nullptr)
-    statements.push_back(fmt::format("ALTER TABLE {} DROP COLUMN {}", session_.quote_table(table.name), kStamp));
+    statements.push_back(drop_stamp(table));
   return statements;
+}
+
+std::string SqlInstaller::drop_stamp(const Table& table) const {
+  return fmt::format("ALTER TABLE {} DROP COLUMN {}", session_.quote_table(table.name), kStamp);
 }
 
 std::vector<std::string> SqlInstaller::history_removal() {

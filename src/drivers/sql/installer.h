@@ -44,6 +44,7 @@ class SqlInstaller : public Installer {
   // Both must do no harm if they are repeated.
   [[nodiscard]] virtual std::string drop_trigger(const std::string& name) const = 0;
   [[nodiscard]] virtual std::string add_stamp(const Table& table) const = 0;
+  [[nodiscard]] virtual std::string drop_stamp(const Table& table) const;
   // The history's tables that exist, without the prefix, and "capture" first.
   virtual std::vector<std::string> history_tables() = 0;
 

@@ -48,6 +48,10 @@ std::uint64_t SqlTarget::erase_marked(const Table& table, std::int64_t marked_be
       fmt::format("DELETE FROM {} WHERE {} {}", session().quote_table(table.name), kDeletedAt, condition));
 }
 
+void SqlTarget::erase(const TableName& table, const std::string& filter) {
+  session().execute(fmt::format("DELETE FROM {} WHERE {}", session().quote_table(table), filter));
+}
+
 bool SqlTarget::holds_rows(const TableName& table, const std::string& filter) {
   return !session()
               .query(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1", session().quote_table(table),

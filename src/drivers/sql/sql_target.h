@@ -21,6 +21,7 @@ class SqlTarget : public Target, public References {
   void atomically(const std::function<void()>& writes) override { in_savepoint(session(), "syncline_outer", writes); }
   void write(const Destination& destination, Operation operation, Rows rows) override;
   std::uint64_t erase_marked(const Table& table, std::int64_t marked_before) override;
+  void erase(const TableName& table, const std::string& filter) override;
   bool holds_rows(const TableName& table, const std::string& filter) override;
 
  protected:

@@ -17,6 +17,7 @@ class SqliteInstaller final : public sql::SqlInstaller {
 
   std::vector<std::string> history_statements() override;
   std::vector<std::string> grants(const Watch& /*watch*/) override { return {}; }
+  bool has_other_triggers() override;
   void run(const std::vector<std::string>& statements) override;
   std::vector<std::string> history_tables() override;
 

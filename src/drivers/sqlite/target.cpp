@@ -8,6 +8,8 @@
 #include "drivers/sqlite/schema.h"
 #include "drivers/sqlite/types.h"
 #include "drivers/sqlite/writer.h"
+#include <fmt/core.h>
+#include "drivers/sqlite/lock_file.h"
 
 namespace syncline::sqlite {
 namespace {
@@ -42,6 +44,9 @@ class SqliteTarget final : public sql::SqlTarget {
   void begin() override {
     if (connection_.in_transaction()) return;
     created_ = connection_.create_file() || created_;
+    int moved = 0;
+    sqlite3_file_control(connection_.handle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved != 0) throw Error(ErrorKind::Transient, "the file was moved or deleted");
     // A value that is masked later must not stay in a free page.
     connection_.execute("PRAGMA foreign_keys = OFF; PRAGMA secure_delete = ON; BEGIN IMMEDIATE");
   }
@@ -53,6 +58,20 @@ class SqliteTarget final : public sql::SqlTarget {
   }
 
   void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
+
+  void set_origin(int site) override {
+    if (!connection_.query("SELECT 1 FROM sqlite_schema WHERE name = '_syncline_capture'").empty())
+      connection_.execute(fmt::format("UPDATE _syncline_capture SET origin = {}", site));
+  }
+
+  bool try_lock(int number) override {
+    if (!locks_) locks_.emplace(sqlite3_db_filename(connection_.handle(), "main"));
+    return locks_->set(number, true);
+  }
+
+  void unlock(int number) override {
+    if (locks_) locks_->set(number, false);
+  }
 
   // The setting cannot change inside a transaction, so it stays off.
   [[nodiscard]] bool enforced() const override { return false; }
@@ -68,6 +87,7 @@ class SqliteTarget final : public sql::SqlTarget {
   mutable Connection connection_;
   SqliteSchema schema_;
   sql::Store store_;
+  std::optional<LockFile> locks_;
   bool created_ = false;
 };
 

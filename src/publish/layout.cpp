@@ -1,0 +1,50 @@
+#include "publish/layout.h"
+
+#include <fmt/format.h>
+
+#include "state/rejects.h"
+
+namespace syncline {
+
+Layout layout_of(const std::vector<Column>& columns) {
+  Layout layout;
+  for (const Column& column : columns) layout.push_back({column.name, column.type.kind, column.type.loose, column.type.native});
+  return layout;
+}
+
+Relayout::Relayout(const Layout& from, const std::vector<Column>& to) : width_(from.size()), same_(from == layout_of(to)) {
+  for (const Column& column : to) {
+    Cell& cell = cells_.emplace_back(Cell{column.name});
+    if (const auto found = std::ranges::find(from, column.name, &Field::name); found != from.end()) {
+      cell.source = found - from.begin();
+      if (found->native != column.type.native) cell.conversion.emplace(found->column().type, column.type);
+    } else if (column.fallback.form == Default::Form::Literal) {
+      cell.fallback = Value::of_text(defaults_.keep(column.fallback.text));
+      if (Conversion(Type::of(Kind::Text), column.type).apply(cell.fallback, defaults_) != nullptr) cell.fallback = {};
+    }
+  }
+}
+
+Packed Relayout::apply(const Packed& row, Arena& arena, std::string* unfit) {
+  if (same_ || !row) return row;
+  const std::vector<Value> old = unpack(*row, width_);
+  std::vector<Value> values;
+  for (Cell& cell : cells_) {
+    Value& value = values.emplace_back(cell.source ? old[*cell.source] : cell.fallback);
+    const char* cause = cell.conversion ? cell.conversion->apply(value, arena) : nullptr;
+    if (cause == nullptr) continue;
+    value = {};
+    if (unfit != nullptr) *unfit = fmt::format("column {}: {}", cell.name, cause);
+  }
+  return pack(values, arena);
+}
+
+std::string describe_row(const Packed& row, const std::vector<Column>& columns) {
+  if (!row) return "null";
+  std::vector<NamedValue> cells;
+  for (const Value& value : unpack(*row, columns.size()))
+    cells.push_back({columns[cells.size()].name, &columns[cells.size()].type, value});
+  return describe_cells(cells);
+}
+
+}  // namespace syncline

@@ -1,0 +1,125 @@
+#include <fmt/format.h>
+
+#include "base/crash_point.h"
+#include "publish/link.h"
+#include "publish/site_schema.h"
+
+namespace syncline {
+namespace {
+
+constexpr DeleteLimit kNoLimit{.amount = 100, .percent = true};
+
+Error journal_is_short() {
+  return {ErrorKind::Held, "the subscriber no longer keeps all that the publisher has lost, since the backup is older than its retention",
+          "Use --rebuild, which saves each of its rows that differs as a conflict."};
+}
+
+bool is_in_gap(const JournalPart& part, const Progress::Gap& gap) {
+  return part.ordinal > gap.replayed && (part.is_export || part.serial <= gap.last_batch);
+}
+
+}  // namespace
+
+Outcome Link::recover(const Recovery& recovery) {
+  return guarded([&] {
+    thorough_ = true;
+    connect();
+    const SiteStatus status = site_->status();
+    const Disagreement disagreement = compare_histories(subscriber_, status);
+    if (disagreement.is_another && !status.is_copy && !recovery.rebuilds) {
+      throw Error(ErrorKind::Usage, fmt::format("its address leads to the very database of subscriber {}", status.name),
+                  "Remove one of the two, or take the database over with --rebuild.");
+    }
+    plan_recovery(disagreement, status, recovery);
+    if (recovery.dry_run) return;
+    // So that a recovery which is cut short is not taken for an ordinary cycle.
+    if (subscriber_.service_lock.empty())
+      update([&](PublisherStore& /*store*/) { subscriber_.service_lock = disagreement ? disagreement.reason(status) : "it is being recovered"; });
+    if (disagreement.publisher_went_back) note_gap(status);
+    if (!disagreement.is_another) adopt_offer(status);
+    carry_out(recovery);
+    conclude();
+  });
+}
+
+void Link::plan_recovery(const Disagreement& disagreement, const SiteStatus& status, const Recovery& recovery) {
+  std::vector<std::string>& steps = outcome_.notes;
+  const Progress& progress = subscriber_.progress;
+  steps.push_back("Found: " + (disagreement ? disagreement.reason(status) : "both sides agree on their history") + ".");
+  if (recovery.rebuilds) {
+    steps.emplace_back("Save each row of the subscriber that differs from the publisher's as a conflict of the kind discarded.");
+    steps.emplace_back("Make all of its rows the publisher's.");
+  } else {
+    if (disagreement.publisher_went_back) {
+      const Progress::Gap gap = progress.gap.value_or(
+          Progress::Gap{progress.imported.serial, status.acknowledged.serial, progress.confirmed.mark.serial});
+      const auto parts = site_->journal(gap.after_batch, gap.after_export);
+      if (!parts) throw journal_is_short();
+      std::map<TableName, std::uint64_t> changes;
+      for (const JournalPart& part : *parts) {
+        if (is_in_gap(part, gap)) site_->fetch(part, [&](const Piece& piece) { changes[piece.table] += items_in(piece.items).size(); });
+      }
+      for (const auto& [table, count] : changes)
+        steps.push_back(fmt::format("Bring back to the publisher the changes to {} that the subscriber kept: {}.", table.display(), count));
+    }
+    steps.push_back(fmt::format("Import the rows that the subscriber has changed and not sent: about {}. A key that was used again is parked.",
+                                site_->count_unsent()));
+    steps.emplace_back("Compare all of its rows with the publisher's, and send what differs.");
+  }
+  steps.emplace_back("Move the key generators ahead, end the service lock, and activate it.");
+}
+
+void Link::bring_back(const Recovery& recovery) {
+  std::optional<Progress::Gap>& gap = subscriber_.progress.gap;
+  if (!gap) return;
+  const std::optional<std::vector<JournalPart>> parts = recovery.rebuilds ? std::vector<JournalPart>() : site_->journal(gap->after_batch, gap->after_export);
+  if (!parts) throw journal_is_short();
+  TimesByKey times;
+  {
+    const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
+    const std::vector<Shared> tables = tables_at(*desk);
+    std::vector<const Shared*> all;
+    for (const Shared& table : tables) all.push_back(&table);
+    times = read_row_times(*desk, subscriber_, all, nullptr);
+  }
+  const Progress::Gap lost = *gap;
+  for (const JournalPart& part : *parts) {
+    if (!is_in_gap(part, lost)) continue;
+    import_part(part, {.mode = part.is_export ? Importer::Mode::ExportInGap : Importer::Mode::InGap, .known_times = &times}, [&] {
+      if (gap) gap->replayed = part.ordinal;
+    });
+  }
+}
+
+// Each step can be repeated, so the command can be run again after a failure.
+void Link::carry_out(const Recovery& recovery) {
+  Progress& progress = subscriber_.progress;
+  define(recovery.rebuilds);
+  bring_back(recovery);
+  crash_point("brought-back");
+  const std::optional<DeleteLimit> limit = recovery.rebuilds ? kNoLimit : options_.max_delete;
+  const Importer::Mode mode = progress.gap ? Importer::Mode::InGap : Importer::Mode::Usual;
+  import_new({true, limit, Collection::Recovery{progress.imported, progress.last_change}}, recovery.rebuilds ? Importer::Mode::Discard : mode);
+  const std::int64_t serial = std::max(progress.confirmed.mark.serial + 1, site_->status().applied.serial);
+  std::set<TableName> all;
+  {
+    const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
+    for (const Shared& table : tables_at(*desk)) {
+      all.insert(table.name());
+      if (table.has_generated_key) interleave_keys(*desk->target, *table.live.table, desk->publication.key_step, Publication::kOwnNumber, 0);
+    }
+    // A rebuild overwrites the rows that they hold.
+    std::vector<Conflict> given_up = recovery.rebuilds ? desk->store.conflicts.waiting_at(number_) : std::vector<Conflict>();
+    for (Conflict& conflict : given_up) std::tie(conflict.waits_at, conflict.winner) = std::pair(0, Winner::Publisher);
+    desk->store.update(subscriber_, [&] {
+      desk->store.conflicts.replace(given_up);
+      progress.waiting -= std::ssize(given_up);
+      if (progress.gap) *progress.gap = {.after_batch = progress.imported.serial, .last_batch = progress.imported.serial, .after_export = serial};
+    });
+  }
+  defined_ = 0;  // it has new highest keys
+  define();
+  export_once(std::move(all), Resumption{serial, limit});
+}
+
+}  // namespace syncline

@@ -1,0 +1,95 @@
+#include "publish/row_times.h"
+
+#include "data/row_codec.h"
+
+namespace syncline {
+
+void RowTimes::add(const Arrival& arrival, int subscriber) {
+  const bool own = static_cast<int>(arrival.site) == subscriber;
+  const auto raise = [&](std::int64_t& time) { time = std::max(time, arrival.time); };
+  raise(own ? from_itself : from_others);
+  if (!own && (arrival.flags & Arrival::kReplayed) != 0) raise(replayed_by_others);
+  if ((arrival.flags & Arrival::kWhole) == 0) return;
+  if (own && (arrival.flags & Arrival::kReplayed) == 0) raise(made_whole_by_itself);
+  is_made_whole_by_others = is_made_whole_by_others || !own;
+}
+
+std::uint64_t hash_of_key(const TableName& table, std::string_view key) {
+  return hash_64(key) * 31 + hash_64(table.name) + 7 * hash_64(table.schema);
+}
+
+TimesByKey read_row_times(Desk& desk, const Subscriber& subscriber, const std::vector<const Shared*>& tables,
+                          const std::vector<std::uint64_t>* hashes) {
+  TimesByKey times;
+  const auto is_wanted = [&](std::uint64_t hash) { return hashes == nullptr || std::ranges::binary_search(*hashes, hash); };
+  desk.store.each_arrival([&](const Arrival& arrival) {
+    if (is_wanted(arrival.key_hash)) times[arrival.key_hash].add(arrival, subscriber.number);
+  });
+  const Watcher::View view(desk.watcher, false);
+  const std::string& position = subscriber.progress.confirmed.position;
+  std::vector<Tag> tags;
+  std::vector<TableName> names;
+  for (const Shared* table : tables) {
+    tags.push_back(table->watched->tag);
+    names.push_back(table->name());
+  }
+  desk.watcher.check(names);
+  const std::set<Tag> changed = desk.source->feed()->changed(tags, position);
+  Arena arena;
+  for (const Shared* table : tables) {
+    if (!changed.contains(table->watched->tag)) continue;
+    desk.watcher.read_entries(*table->watched, position, [&](Row key, std::int64_t time, int origin) {
+      arena.clear();
+      const std::uint64_t hash = hash_of_key(table->name(), pack(key, arena));
+      if (origin != 0 || !is_wanted(hash)) return;
+      RowTimes& of_row = times[hash];
+      of_row.first_edit = of_row.first_edit == 0 ? time : std::min(of_row.first_edit, time);
+      of_row.last_edit = std::max(of_row.last_edit, time);
+    });
+  }
+  return times;
+}
+
+Stance stance_for(const Item& item, const RowTimes& times, bool has_generated_key) {
+  Stance stance{.subscriber_is_later = item.time > std::max(times.last_edit, times.from_others),
+                .subscriber_touched = item.has(Item::kTouched),
+                .publisher_touched = times.last_edit != 0,
+                .twins = has_generated_key ? Stance::Twins::Park : Stance::Twins::Merge};
+  if (!item.has(Item::kRecovered)) return stance;
+  stance.existence = Stance::Existence::PublisherWins;
+  stance.twins = Stance::Twins::ParkIfDifferent;
+  if (item.has(Item::kUnsure)) stance.sums = Stance::Sums::Unsure;
+  return stance;
+}
+
+namespace {
+
+// Other subscribers bring their own differences back. What is left to take from an export is the publisher's own.
+Stance::Sums sums_of_export(const Item& item, const RowTimes& times) {
+  if (!item.has(Item::kEdited) || times.last_edit == item.time) return Stance::Sums::Leave;
+  const bool may_be_in_part = (times.first_edit != 0 && times.first_edit <= item.time) || times.replayed_by_others != 0;
+  return item.has(Item::kRelayed) || may_be_in_part ? Stance::Sums::Unsure : Stance::Sums::Add;
+}
+
+}  // namespace
+
+std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, bool is_export, bool has_generated_key) {
+  if (times.made_whole_by_itself > item.time || (is_export && times.replayed_by_others >= item.time)) return std::nullopt;
+  const bool edited_since = times.last_edit > item.time;
+  Stance stance{.subscriber_is_later = item.time >= std::max({times.last_edit, times.from_others, times.from_itself}),
+                .publisher_touched = edited_since,
+                .existence = Stance::Existence::LaterWins};
+  if (is_export) stance.sums = sums_of_export(item, times);
+  // A difference that is older than the backup is no conflict, and no policy applies to it.
+  if (!edited_since) stance.overruling = Policy::Latest;
+  if (!item.before) {
+    const bool is_reused = edited_since && (times.first_edit > item.time || has_generated_key);
+    if (is_reused) stance.twins = Stance::Twins::ParkIfDifferent;
+    if (is_export || times.is_made_whole_by_others) stance.sums = Stance::Sums::Leave;
+  } else if (times.is_made_whole_by_others && stance.sums == Stance::Sums::Add) {
+    stance.sums = Stance::Sums::Unsure;
+  }
+  return stance;
+}
+
+}  // namespace syncline

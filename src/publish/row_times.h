@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "publish/publisher.h"
+
+namespace syncline {
+
+// What the publisher knows of when a row changed, since one subscriber last heard from it. Each time is 0 if there was
+// no such change.
+struct RowTimes {
+  std::int64_t first_edit = 0;  // by its own application
+  std::int64_t last_edit = 0;
+  std::int64_t from_others = 0;
+  std::int64_t from_itself = 0;
+  // Only after the publisher was restored; see Arrival.
+  std::int64_t replayed_by_others = 0;
+  std::int64_t made_whole_by_itself = 0;
+  bool is_made_whole_by_others = false;
+
+  void add(const Arrival& arrival, int subscriber);
+};
+
+std::uint64_t hash_of_key(const TableName& table, std::string_view key);
+
+using TimesByKey = std::unordered_map<std::uint64_t, RowTimes>;
+
+// For the rows of these tables with these sorted hashes; with null, for all.
+TimesByKey read_row_times(Desk& desk, const Subscriber& subscriber, const std::vector<const Shared*>& tables,
+                          const std::vector<std::uint64_t>* hashes);
+
+// How to merge an item of the ordinary kind.
+Stance stance_for(const Item& item, const RowTimes& times, bool has_generated_key);
+
+// The same while a restored publisher gets back what it lost, which comes out of order. Gives nothing if the publisher
+// already has a later state that includes this.
+std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, bool is_export, bool has_generated_key);
+
+}  // namespace syncline
