@@ -21,8 +21,9 @@ int run(const std::vector<std::string>& arguments) {
     drivers.add("postgres", {postgres::open_source, postgres::open_target, postgres::type_for});
     drivers.add("mysql", {mysql::open_source, mysql::open_target, mysql::type_for});
     drivers.add("sqlite", {sqlite::open_source, sqlite::open_target, sqlite::type_for});
-    const std::array commands = {sync_command(),    verify_command(),  inspect_command(), status_command(),
-                                 rejects_command(), cutover_command(), detach_command(), subscriber_command(), publish_command(), conflicts_command(), reference_command()};
+    const std::array commands = {sync_command(),    verify_command(),    inspect_command(),  status_command(),
+                                 rejects_command(), cutover_command(),   detach_command(),   subscriber_command(),
+                                 publish_command(), conflicts_command(), reference_command()};
     const Command* command = parse_arguments(arguments, commands, SYNCLINE_VERSION);
     return command == nullptr ? kExitDone : command->run({drivers, cancellation, json});
   } catch (...) {

@@ -14,19 +14,24 @@ Json counts_json(const Counts& counts) {
 }
 
 std::string counts_text(const Counts& counts) {
-  return fmt::format("+{} ~{} -{}", with_separators(counts.inserted), with_separators(counts.updated), with_separators(counts.deleted));
+  return fmt::format("+{} ~{} -{}", with_separators(counts.inserted), with_separators(counts.updated),
+                     with_separators(counts.deleted));
 }
 
 // A lock needs a person, whatever else has gone wrong.
 int exit_status_of(const std::vector<Outcome>& outcomes) {
   for (const int status : {kExitHeld, kExitFailed, kExitUsage}) {
-    if (std::ranges::any_of(outcomes, [&](const Outcome& each) { return each.error && cli::exit_status_of(*each.error) == status; })) return status;
+    if (std::ranges::any_of(
+            outcomes, [&](const Outcome& each) { return each.error && cli::exit_status_of(*each.error) == status; }))
+      return status;
   }
   return std::ranges::any_of(outcomes, [](const Outcome& each) { return each.waiting > 0; }) ? kExitRejects : kExitDone;
 }
 
 double behind_seconds(const Backlog& backlog) {
-  return backlog.oldest == 0 ? 0 : std::max(0.0, static_cast<double>(temporal::now() - backlog.oldest) / temporal::kMicrosPerSecond);
+  return backlog.oldest == 0
+             ? 0
+             : std::max(0.0, static_cast<double>(temporal::now() - backlog.oldest) / temporal::kMicrosPerSecond);
 }
 
 Json time_json(std::int64_t time) { return time == 0 ? Json() : Json(time_text(time)); }
@@ -42,7 +47,8 @@ std::string state_of(const Subscriber& subscriber) {
 int show_outcomes(const std::vector<Outcome>& outcomes, bool json) {
   const int status = exit_status_of(outcomes);
   Json list = Json::array();
-  std::vector<std::vector<std::string>> rows = {{"subscriber", "result", "imported", "exported", "conflicts", "waiting", "time"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"subscriber", "result", "imported", "exported", "conflicts", "waiting", "time"}};
   for (const Outcome& each : outcomes) {
     list.push_back({{"name", each.name},
                     {"status", name_of(each.status)},
@@ -53,8 +59,9 @@ int show_outcomes(const std::vector<Outcome>& outcomes, bool json) {
                     {"seconds", each.seconds},
                     {"notes", each.notes}});
     if (each.error) list.back()["error"] = json_of(*each.error);
-    rows.push_back({each.name, std::string(name_of(each.status)), counts_text(each.imported), counts_text(each.exported),
-                    with_separators(each.conflicts), with_separators(each.waiting), spoken_seconds(each.seconds)});
+    rows.push_back({each.name, std::string(name_of(each.status)), counts_text(each.imported),
+                    counts_text(each.exported), with_separators(each.conflicts), with_separators(each.waiting),
+                    spoken_seconds(each.seconds)});
   }
   if (json) {
     print_json({{"exit_status", status}, {"subscribers", list}});
@@ -87,7 +94,8 @@ Json subscribers_json(const std::vector<SubscriberReport>& reports, size_t most_
       log.back().update(counts_json(entry.counts));
     }
     Json directions = Json::object();
-    for (const auto& [tables, direction] : subscriber.settings.directions) directions[tables] = split(kDirections, '|').at(static_cast<size_t>(direction));
+    for (const auto& [tables, direction] : subscriber.settings.directions)
+      directions[tables] = split(kDirections, '|').at(static_cast<size_t>(direction));
     Json filters = Json::object();
     for (const auto& [tables, filter] : subscriber.settings.filters) filters[tables] = filter;
     list.push_back({{"name", subscriber.name},
@@ -110,11 +118,14 @@ Json subscribers_json(const std::vector<SubscriberReport>& reports, size_t most_
 }
 
 void print_subscribers(const std::vector<SubscriberReport>& reports) {
-  std::vector<std::vector<std::string>> rows = {{"subscriber", "state", "address", "last served (UTC)", "site", "behind", "lag", "waiting"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"subscriber", "state", "address", "last served (UTC)", "site", "behind", "lag", "waiting"}};
   for (const auto& [subscriber, backlog, log] : reports) {
-    rows.push_back({subscriber.name, state_of(subscriber), subscriber.address, short_time(subscriber.progress.confirmed.time),
-                    std::to_string(subscriber.number), plural(backlog.changes, "change"),
-                    backlog.oldest == 0 ? "-" : spoken_seconds(behind_seconds(backlog)), with_separators(subscriber.progress.waiting)});
+    rows.push_back({subscriber.name, state_of(subscriber), subscriber.address,
+                    short_time(subscriber.progress.confirmed.time), std::to_string(subscriber.number),
+                    plural(backlog.changes, "change"),
+                    backlog.oldest == 0 ? "-" : spoken_seconds(behind_seconds(backlog)),
+                    with_separators(subscriber.progress.waiting)});
   }
   print_columns(rows, 4);
   for (const auto& [subscriber, backlog, log] : reports) {
@@ -128,10 +139,12 @@ void print_subscribers(const std::vector<SubscriberReport>& reports) {
 }
 
 void print_log(const SubscriberReport& report, size_t most_entries) {
-  std::vector<std::vector<std::string>> rows = {{"started (UTC)", "direction", "last transaction", "outcome", "cycle", "inserted", "updated", "deleted"}};
+  std::vector<std::vector<std::string>> rows = {
+      {"started (UTC)", "direction", "last transaction", "outcome", "cycle", "inserted", "updated", "deleted"}};
   for (const LogEntry& entry : std::span(report.log).first(std::min(report.log.size(), most_entries))) {
-    rows.push_back({short_time(entry.started), entry.is_export ? "export" : "import", short_time(entry.last_transaction),
-                    entry.outcome.substr(0, entry.outcome.find(':')), std::to_string(entry.cycle), with_separators(entry.counts.inserted),
+    rows.push_back({short_time(entry.started), entry.is_export ? "export" : "import",
+                    short_time(entry.last_transaction), entry.outcome.substr(0, entry.outcome.find(':')),
+                    std::to_string(entry.cycle), with_separators(entry.counts.inserted),
                     with_separators(entry.counts.updated), with_separators(entry.counts.deleted)});
   }
   fmt::print("\n");

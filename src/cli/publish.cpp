@@ -20,7 +20,8 @@ class Commentary {
     for (const std::string& note : outcome.notes) {
       if (told.notes.insert(note).second) say(note);
     }
-    const std::string state = outcome.error ? fmt::format("{}. {}", outcome.error->what(), outcome.error->hint()) : std::string(name_of(outcome.status));
+    const std::string state = outcome.error ? fmt::format("{}. {}", outcome.error->what(), outcome.error->hint())
+                                            : std::string(name_of(outcome.status));
     if (std::exchange(told.state, state) != state) say(state == "done" ? "in step again" : state);
     told.imported += outcome.imported.written();
     told.exported += outcome.exported.written();
@@ -45,7 +46,8 @@ class Commentary {
 };
 
 int run(const PublisherArguments& arguments, PublishOptions options, const Invocation& invocation) {
-  if (arguments.words.empty()) throw Error(ErrorKind::Usage, "a PUBLISHER is required", "Write syncline publish PUBLISHER [NAME...].");
+  if (arguments.words.empty())
+    throw Error(ErrorKind::Usage, "a PUBLISHER is required", "Write syncline publish PUBLISHER [NAME...].");
   if (options.until && !options.every) throw Error(ErrorKind::Usage, "--until needs --every");
   options.names = {arguments.words.begin() + 1, arguments.words.end()};
   options.max_delete = arguments.run.max_delete;
@@ -69,17 +71,21 @@ int run(const PublisherArguments& arguments, PublishOptions options, const Invoc
 
 Command publish_command() {
   Command command{.name = "publish", .summary = "Exchange changes with PUBLISHER's subscribers, or with those named."};
-  const auto arguments = PublisherArguments::declare(command, "PUBLISHER [NAME...]", {"max-delete", "parallel", "memory"});
+  const auto arguments =
+      PublisherArguments::declare(command, "PUBLISHER [NAME...]", {"max-delete", "parallel", "memory"});
   const auto options = std::make_shared<PublishOptions>();
   add_option(command, "every", "DURATION", "Start a cycle this often, such as 100ms or 5m, until --until or a signal.",
              [options](std::string_view text) { options->every = parse_period(text); });
-  add_option(command, "until", "DATETIME", "Start no cycle after this time: 2030-01-31 18:00, in local time unless it has a zone.",
+  add_option(command, "until", "DATETIME",
+             "Start no cycle after this time: 2030-01-31 18:00, in local time unless it has a zone.",
              [options](std::string_view text) { options->until = parse_moment(text); });
-  add_option(command, "export-limit", "N", "With --every, import again after each N changes of an export. Default: 5000.",
+  add_option(command, "export-limit", "N",
+             "With --every, import again after each N changes of an export. Default: 5000.",
              [options](std::string_view text) { options->export_limit = parse_count(text, 1); });
-  add_option(command, "on-service-lock", "COMMAND",
-             "Run this shell command when a subscriber gets a service lock, with SYNCLINE_SUBSCRIBER and SYNCLINE_REASON set.",
-             [options](std::string_view text) { options->on_service_lock = text; });
+  add_option(
+      command, "on-service-lock", "COMMAND",
+      "Run this shell command when a subscriber gets a service lock, with SYNCLINE_SUBSCRIBER and SYNCLINE_REASON set.",
+      [options](std::string_view text) { options->on_service_lock = text; });
   PublisherArguments::declare_policies(command, arguments);
   command.run = [arguments, options](const Invocation& invocation) { return run(*arguments, *options, invocation); };
   return command;

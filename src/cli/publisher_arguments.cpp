@@ -16,8 +16,9 @@ void add_option(Command& command, const std::string& name, const std::string& va
                                   try {
                                     set(value);
                                   } catch (const Error& error) {
-                                    throw Error(ErrorKind::Usage, fmt::format("bad value for {}, '{}': {}", name,
-                                                                              without_credentials(std::string(value)), error.what()));
+                                    throw Error(ErrorKind::Usage,
+                                                fmt::format("bad value for {}, '{}': {}", name,
+                                                            without_credentials(std::string(value)), error.what()));
                                   }
                                 }});
 }
@@ -31,13 +32,15 @@ std::pair<std::string, std::string> parse_assignment(std::string_view text) {
 std::shared_ptr<PublisherArguments> PublisherArguments::declare(Command& command, const std::string& positional,
                                                                 const std::vector<std::string_view>& shared) {
   auto self = std::make_shared<PublisherArguments>();
-  command.parameters.push_back({"ARGUMENTS", positional, "A database is an address, as for sync, or the name of a connection.", true,
+  command.parameters.push_back({"ARGUMENTS", positional,
+                                "A database is an address, as for sync, or the name of a connection.", true,
                                 [self](std::string_view word) { self->words.emplace_back(word); }});
-  command.parameters.push_back({"--config,-c", "FILE", "Take connections from this file.", false, [self](std::string_view path) { self->file = path; }});
+  command.parameters.push_back({"--config,-c", "FILE", "Take connections from this file.", false,
+                                [self](std::string_view path) { self->file = path; }});
   for (const std::string_view name : shared) {
     const OptionSpec* spec = find_option(name);
-    command.parameters.push_back({"--" + std::string(name), std::string(spec->value_name), std::string(spec->help), false,
-                                  [self, spec](std::string_view value) { spec->set(self->run, value); }});
+    command.parameters.push_back({"--" + std::string(name), std::string(spec->value_name), std::string(spec->help),
+                                  false, [self, spec](std::string_view value) { spec->set(self->run, value); }});
   }
   return self;
 }
@@ -45,7 +48,8 @@ std::shared_ptr<PublisherArguments> PublisherArguments::declare(Command& command
 void PublisherArguments::declare_policies(Command& command, const std::shared_ptr<PublisherArguments>& self) {
   add_option(
       command, "on-conflict", "TABLE[.COLUMN]=POLICY",
-      "Who wins there: latest, publisher, subscriber, manual, or sum for a counter. It is remembered, for all subscribers. Default: latest.",
+      "Who wins there: latest, publisher, subscriber, manual, or sum for a counter. It is remembered, for all "
+      "subscribers. Default: latest.",
       [self](std::string_view text) {
         const auto [entry, policy] = parse_assignment(text);
         if (!policy.empty()) parse_choice(policy, kPolicies);

@@ -1,11 +1,11 @@
 #include "cli/job_arguments.h"
 #include "cli/json.h"
+#include "cli/outcomes.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "data/temporal.h"
-#include "sync/bookkeeping.h"
-#include "cli/outcomes.h"
 #include "publish/site_store.h"
+#include "sync/bookkeeping.h"
 
 namespace syncline::cli {
 namespace {
@@ -80,11 +80,15 @@ int run(const Address& address, const Invocation& invocation) {
     if (!invocation.json) print_subscribers(reports);
   }
   if (SiteStore site(*target); site.load()) {
-    json["subscriber"] = {{"name", site.name}, {"service_lock", site.service_lock.empty() ? Json() : Json(site.service_lock)}};
+    json["subscriber"] = {{"name", site.name},
+                          {"service_lock", site.service_lock.empty() ? Json() : Json(site.service_lock)}};
     if (!invocation.json)
-      fmt::print("This is subscriber {}. {}\n", printable(site.name), site.service_lock.empty() ? "It is in service." : "It has a service lock: " + printable(site.service_lock));
+      fmt::print(
+          "This is subscriber {}. {}\n", printable(site.name),
+          site.service_lock.empty() ? "It is in service." : "It has a service lock: " + printable(site.service_lock));
   }
-  std::vector<TableStatus> tables = json.empty() || target->store().format() != 0 ? read_status(address, environment) : std::vector<TableStatus>();
+  std::vector<TableStatus> tables =
+      json.empty() || target->store().format() != 0 ? read_status(address, environment) : std::vector<TableStatus>();
   std::erase_if(tables, [](const TableStatus& table) { return table.record.source_address == kPublisherSource; });
   if (!invocation.json && (json.empty() || !tables.empty())) print_tables(tables);
   json["tables"] = Json::array();
@@ -96,10 +100,13 @@ int run(const Address& address, const Invocation& invocation) {
 }  // namespace
 
 Command status_command() {
-  Command command{.name = "status", .summary = "Show each table's last run, position, lag and rejects; of a publisher, its subscribers."};
+  Command command{.name = "status",
+                  .summary = "Show each table's last run, position, lag and rejects; of a publisher, its subscribers."};
   const auto arguments =
       JobArguments::declare(command, "TARGET | JOB", [](const OptionSpec& spec) { return spec.name == "target-ssh"; });
-  command.run = [arguments](const Invocation& invocation) { return run(arguments->single(&Job::target).target, invocation); };
+  command.run = [arguments](const Invocation& invocation) {
+    return run(arguments->single(&Job::target).target, invocation);
+  };
   return command;
 }
 

@@ -28,15 +28,17 @@ Action action_of(const Request& request) {
   const auto action = static_cast<Action>(found - actions.begin());
   const size_t needed = action == Action::Add ? 4 : 3;
   if (found == actions.end() || (words.size() != needed && !(action == Action::List && words.size() == 2))) {
-    throw Error(ErrorKind::Usage, "wrong arguments",
-                "Write syncline subscriber add PUBLISHER NAME ADDRESS, or list PUBLISHER [NAME], or activate, deactivate, "
-                "recover or remove PUBLISHER NAME.");
+    throw Error(
+        ErrorKind::Usage, "wrong arguments",
+        "Write syncline subscriber add PUBLISHER NAME ADDRESS, or list PUBLISHER [NAME], or activate, deactivate, "
+        "recover or remove PUBLISHER NAME.");
   }
   std::map<std::string, Action> given = request.given;
   if (!request.arguments->policies.empty()) given["on-conflict"] = Action::Add;
   for (const auto& [option, its_action] : given) {
     if (its_action != action)
-      throw Error(ErrorKind::Usage, fmt::format("--{} is for subscriber {}", option, actions.at(static_cast<size_t>(its_action))));
+      throw Error(ErrorKind::Usage,
+                  fmt::format("--{} is for subscriber {}", option, actions.at(static_cast<size_t>(its_action))));
   }
   return action;
 }
@@ -60,9 +62,12 @@ int list(Publisher& publisher, const std::vector<std::string>& names, bool json)
   return kExitDone;
 }
 
-int recover(Publisher& publisher, const std::string& name, const Recovery& recovery, const LinkOptions& options, bool json) {
-  const Outcome outcome = Link(publisher, chosen_subscribers(publisher.list(), {name})[0].number, options).recover(recovery);
-  if (outcome.status == Outcome::Status::Busy) throw Error(ErrorKind::Failed, "another process is serving it", "Run the command again.");
+int recover(Publisher& publisher, const std::string& name, const Recovery& recovery, const LinkOptions& options,
+            bool json) {
+  const Outcome outcome =
+      Link(publisher, chosen_subscribers(publisher.list(), {name})[0].number, options).recover(recovery);
+  if (outcome.status == Outcome::Status::Busy)
+    throw Error(ErrorKind::Failed, "another process is serving it", "Run the command again.");
   if (!recovery.dry_run || outcome.error) return show_outcomes({outcome}, json);
   std::vector<std::string> plan = outcome.notes;
   plan.emplace_back("This was a dry run: nothing was written.");
@@ -82,56 +87,77 @@ int run(Request& request, const Invocation& invocation) {
     request.wanted.policies = arguments.policies;
   }
   Publisher publisher(arguments.address(1), environment, 1);
-  const LinkOptions options = link_options({.max_delete = arguments.run.max_delete, .memory_bytes = arguments.run.memory_bytes}, environment, 1);
+  const LinkOptions options = link_options(
+      {.max_delete = arguments.run.max_delete, .memory_bytes = arguments.run.memory_bytes}, environment, 1);
   switch (action) {
     case Action::Add: return show_notes(add_subscriber(publisher, request.wanted), invocation.json);
     case Action::List: return list(publisher, names, invocation.json);
     case Action::Recover: return recover(publisher, names[0], request.recovery, options, invocation.json);
-    case Action::Remove: return show_notes(remove_subscriber(publisher, names[0], options, request.forced), invocation.json);
+    case Action::Remove:
+      return show_notes(remove_subscriber(publisher, names[0], options, request.forced), invocation.json);
     default:
       set_active(publisher, names[0], action == Action::Activate);
-      return show_notes({fmt::format("{} is {}.", names[0], action == Action::Activate ? "active" : "inactive")}, invocation.json);
+      return show_notes({fmt::format("{} is {}.", names[0], action == Action::Activate ? "active" : "inactive")},
+                        invocation.json);
   }
 }
 
 }  // namespace
 
 Command subscriber_command() {
-  Command command{.name = "subscriber", .summary = "Add, list, activate, deactivate, recover or remove PUBLISHER's subscribers."};
+  Command command{.name = "subscriber",
+                  .summary = "Add, list, activate, deactivate, recover or remove PUBLISHER's subscribers."};
   const auto request = std::make_shared<Request>();
-  request->arguments = PublisherArguments::declare(command, std::string(kActions) + " PUBLISHER [NAME [ADDRESS]]", {"max-delete", "memory"});
+  request->arguments = PublisherArguments::declare(command, std::string(kActions) + " PUBLISHER [NAME [ADDRESS]]",
+                                                   {"max-delete", "memory"});
   using Text = std::string_view;
-  const auto option = [&](Action action, const char* name, const char* value, const char* help, void (*set)(Request&, Text), bool repeatable = false) {
-    add_option(command, name, value, fmt::format("For {}: {}", split(kActions, '|').at(static_cast<size_t>(action)), help),
-               [=](Text text) {
-                 request->given[name] = action;
-                 set(*request, text);
-               },
-               repeatable);
+  const auto option = [&](Action action, const char* name, const char* value, const char* help,
+                          void (*set)(Request&, Text), bool repeatable = false) {
+    add_option(
+        command, name, value, fmt::format("For {}: {}", split(kActions, '|').at(static_cast<size_t>(action)), help),
+        [=](Text text) {
+          request->given[name] = action;
+          set(*request, text);
+        },
+        repeatable);
   };
-  option(Action::Add, "description", "TEXT", "a note on the subscriber.", [](Request& r, Text v) { r.wanted.description = v; });
-  option(Action::Add, "table", "GLOB", "share these tables. Default: every base table, also those that come later.",
-         [](Request& r, Text v) { r.wanted.settings.tables.emplace_back(v); }, true);
-  option(Action::Add, "exclude", "GLOB", "leave these tables out.", [](Request& r, Text v) { r.wanted.settings.excludes.emplace_back(v); }, true);
-  option(Action::Add, "where", "TABLE=SQL", "give it only the rows of these tables that meet this condition, in the publisher's SQL.",
-         [](Request& r, Text v) { r.wanted.settings.filters.push_back(parse_assignment(v)); }, true);
-  option(Action::Add, "direction", "TABLE=both|down|up", "let these tables' changes flow both ways, only to the subscriber, or only from it. Default: both.",
-         [](Request& r, Text v) {
-           const auto [tables, direction] = parse_assignment(v);
-           r.wanted.settings.directions.emplace_back(tables, static_cast<Direction>(parse_choice(direction, kDirections)));
-         },
-         true);
+  option(Action::Add, "description", "TEXT", "a note on the subscriber.",
+         [](Request& r, Text v) { r.wanted.description = v; });
+  option(
+      Action::Add, "table", "GLOB", "share these tables. Default: every base table, also those that come later.",
+      [](Request& r, Text v) { r.wanted.settings.tables.emplace_back(v); }, true);
+  option(
+      Action::Add, "exclude", "GLOB", "leave these tables out.",
+      [](Request& r, Text v) { r.wanted.settings.excludes.emplace_back(v); }, true);
+  option(
+      Action::Add, "where", "TABLE=SQL",
+      "give it only the rows of these tables that meet this condition, in the publisher's SQL.",
+      [](Request& r, Text v) { r.wanted.settings.filters.push_back(parse_assignment(v)); }, true);
+  option(
+      Action::Add, "direction", "TABLE=both|down|up",
+      "let these tables' changes flow both ways, only to the subscriber, or only from it. Default: both.",
+      [](Request& r, Text v) {
+        const auto [tables, direction] = parse_assignment(v);
+        r.wanted.settings.directions.emplace_back(tables, static_cast<Direction>(parse_choice(direction, kDirections)));
+      },
+      true);
   PublisherArguments::declare_policies(command, request->arguments);
-  option(Action::Add, "key-step", "N", "let generated keys go up by this much, which is also the most sites that they keep apart. Default: 100.",
+  option(Action::Add, "key-step", "N",
+         "let generated keys go up by this much, which is also the most sites that they keep apart. Default: 100.",
          [](Request& r, Text v) { r.wanted.key_step = static_cast<int>(parse_count(v, 2, 65'535)); });
-  option(Action::Add, "history-retention", "DURATION", "keep history for it, and its journal, for this long. Default: 7d.",
+  option(Action::Add, "history-retention", "DURATION",
+         "keep history for it, and its journal, for this long. Default: 7d.",
          [](Request& r, Text v) { r.wanted.settings.retention_seconds = parse_seconds(v); });
-  option(Action::Add, "adopt", "", "merge the rows that its tables already hold.", [](Request& r, Text) { r.wanted.settings.adopts = true; });
+  option(Action::Add, "adopt", "", "merge the rows that its tables already hold.",
+         [](Request& r, Text) { r.wanted.settings.adopts = true; });
   option(Action::Add, "ssh", "DESTINATION", "reach it through this ssh host.", [](Request& r, Text v) { r.ssh = v; });
-  option(Action::Recover, "dry-run", "", "show the plan, and write nothing.", [](Request& r, Text) { r.recovery.dry_run = true; });
-  option(Action::Recover, "rebuild", "", "make all its rows the publisher's, after saving those that differ as conflicts.",
+  option(Action::Recover, "dry-run", "", "show the plan, and write nothing.",
+         [](Request& r, Text) { r.recovery.dry_run = true; });
+  option(Action::Recover, "rebuild", "",
+         "make all its rows the publisher's, after saving those that differ as conflicts.",
          [](Request& r, Text) { r.recovery.rebuilds = true; });
-  option(Action::Remove, "force", "", "also if it is out of reach, or has changes that it has not sent.", [](Request& r, Text) { r.forced = true; });
+  option(Action::Remove, "force", "", "also if it is out of reach, or has changes that it has not sent.",
+         [](Request& r, Text) { r.forced = true; });
   command.run = [request](const Invocation& invocation) { return run(*request, invocation); };
   return command;
 }

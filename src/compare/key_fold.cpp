@@ -20,7 +20,8 @@ std::int64_t lead_of(const Value& value) {
 }
 
 void fold(std::vector<Entry>& entries) {
-  std::ranges::sort(entries, [](const Entry& a, const Entry& b) { return a.lead != b.lead ? a.lead < b.lead : a.bytes < b.bytes; });
+  std::ranges::sort(
+      entries, [](const Entry& a, const Entry& b) { return a.lead != b.lead ? a.lead < b.lead : a.bytes < b.bytes; });
   size_t kept = 0;
   for (const Entry& entry : entries) {
     if (kept == 0 || entries[kept - 1].bytes != entry.bytes) {

@@ -17,7 +17,8 @@ struct Trace {
 // Takes keys in any order and with repeats, and gives each once. What does not fit in memory is partitioned on disk.
 class KeyFold {
  public:
-  KeyFold(size_t width, size_t memory_bytes) : width_(width), memory_bytes_(memory_bytes), spool_(1, memory_bytes / 2) {}
+  KeyFold(size_t width, size_t memory_bytes)
+      : width_(width), memory_bytes_(memory_bytes), spool_(1, memory_bytes / 2) {}
 
   void add(Row key, Trace trace = {});
   // At most `most_keys` at a time, in about the order of an index.

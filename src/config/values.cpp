@@ -6,9 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include <ctime>
 #include "base/error.h"
 #include "base/strings.h"
-#include <ctime>
 #include "data/temporal.h"
 
 namespace syncline {
@@ -46,8 +46,9 @@ std::int64_t parse_seconds(std::string_view text) {
 }
 
 std::chrono::milliseconds parse_period(std::string_view text) {
-  const std::int64_t count = text.ends_with("ms") ? static_cast<std::int64_t>(parse_count(text.substr(0, text.size() - 2), 1, 86'400'000))
-                                                  : 1000 * parse_seconds(text);
+  const std::int64_t count =
+      text.ends_with("ms") ? static_cast<std::int64_t>(parse_count(text.substr(0, text.size() - 2), 1, 86'400'000))
+                           : 1000 * parse_seconds(text);
   if (count == 0) throw Error(ErrorKind::Usage, "expected a duration of at least 1ms");
   return std::chrono::milliseconds(count);
 }
@@ -55,10 +56,12 @@ std::chrono::milliseconds parse_period(std::string_view text) {
 std::int64_t parse_moment(std::string_view text) {
   constexpr size_t kMinutesEnd = 16;
   std::string whole(trimmed(text));
-  if (whole.size() >= kMinutesEnd && (whole.size() == kMinutesEnd || whole[kMinutesEnd] != ':')) whole.insert(kMinutesEnd, ":00");
+  if (whole.size() >= kMinutesEnd && (whole.size() == kMinutesEnd || whole[kMinutesEnd] != ':'))
+    whole.insert(kMinutesEnd, ":00");
   if (const auto zoned = temporal::parse_timestamp(whole, true)) return *zoned;
   const auto local = temporal::parse_timestamp(whole, false);
-  if (!local || std::abs(*local / temporal::kMicrosPerDay) > 400'000) throw Error(ErrorKind::Usage, "expected a time such as 2030-01-31 18:00");
+  if (!local || std::abs(*local / temporal::kMicrosPerDay) > 400'000)
+    throw Error(ErrorKind::Usage, "expected a time such as 2030-01-31 18:00");
   constexpr std::time_t kUnixTimeOf2000 = 946'684'800;
   const std::time_t as_if_utc = *local / temporal::kMicrosPerSecond + kUnixTimeOf2000;
   std::tm parts{};

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <chrono>
 
 // The kinds of value that options take. Each throws ErrorKind::Usage, saying what it expected.
 namespace syncline {

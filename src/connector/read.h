@@ -41,7 +41,7 @@ struct ReadRequest {
   std::string part;           // one result of Source::split; empty for all rows
   bool in_key_order = false;  // a wish
   bool with_locator = false;  // of a Target: add a last cell that Operation::Erase accepts for a table without a key
-  bool locks = false;  // of a Target: others cannot change the rows until the transaction ends
+  bool locks = false;         // of a Target: others cannot change the rows until the transaction ends
   size_t batch_bytes = size_t{1} << 20U;
 };
 

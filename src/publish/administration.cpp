@@ -13,7 +13,8 @@
 namespace syncline {
 namespace {
 
-void check_policies(const std::map<std::string, std::string>& policies, const std::vector<Table>& tables, const std::string& schema) {
+void check_policies(const std::map<std::string, std::string>& policies, const std::vector<Table>& tables,
+                    const std::string& schema) {
   for (const auto& [entry, policy] : policies) {
     bool found = policy.empty();
     for (const Table& table : tables) {
@@ -26,7 +27,9 @@ void check_policies(const std::map<std::string, std::string>& policies, const st
           throw Error(ErrorKind::Usage, fmt::format("{} cannot be summed: it is no number, or part of a key", entry));
       }
     }
-    if (!found) throw Error(ErrorKind::Usage, fmt::format("the publisher has no table or column {}", entry), "Write TABLE or TABLE.COLUMN.");
+    if (!found)
+      throw Error(ErrorKind::Usage, fmt::format("the publisher has no table or column {}", entry),
+                  "Write TABLE or TABLE.COLUMN.");
   }
 }
 
@@ -36,15 +39,19 @@ void merge_policies(Publication& publication, const std::map<std::string, std::s
 }
 
 void check_name(const NewSubscriber& wanted, const std::vector<Subscriber>& others, const Identity& publisher) {
-  const auto is_plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.'; };
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.';
+  };
   if (wanted.name.empty() || wanted.name.size() > 64 || !std::ranges::all_of(wanted.name, is_plain))
     throw Error(ErrorKind::Usage, "a subscriber's name is up to 64 letters, digits, dots, hyphens and underscores");
   const std::string address = wanted.address.canonical();
   if (address == publisher.address) throw Error(ErrorKind::Usage, "the publisher cannot be its own subscriber");
   for (const Subscriber& other : others) {
     if (other.name == wanted.name || other.address == address) {
-      throw Error(ErrorKind::Usage, fmt::format("subscriber {} already has that {}", other.name, other.name == wanted.name ? "name" : "address"),
-                  "Remove it first, or choose another.");
+      throw Error(
+          ErrorKind::Usage,
+          fmt::format("subscriber {} already has that {}", other.name, other.name == wanted.name ? "name" : "address"),
+          "Remove it first, or choose another.");
     }
   }
 }
@@ -56,7 +63,8 @@ std::set<std::string> check_tables(Desk& desk, const Subscriber& subscriber, con
   const std::vector<Table> chosen = Selection(choice, desk.default_schema, {}, false).choose(tables);
   if (chosen.empty()) throw Error(ErrorKind::Usage, "the publisher has no tables to share");
   const auto check_pattern = [&](const std::string& pattern) {
-    if (std::ranges::none_of(chosen, [&](const Table& table) { return matches(pattern, table.name, desk.default_schema); }))
+    if (std::ranges::none_of(chosen,
+                             [&](const Table& table) { return matches(pattern, table.name, desk.default_schema); }))
       throw Error(ErrorKind::Usage, fmt::format("none of the subscriber's tables matches {}", pattern));
   };
   for (const auto& entry : settings.filters) check_pattern(entry.first);
@@ -70,11 +78,13 @@ std::set<std::string> check_tables(Desk& desk, const Subscriber& subscriber, con
       installation = desk.source->installer()->examine(watch);
     }
     if (!installation.obstacle.empty()) {
-      throw Error(ErrorKind::Usage, fmt::format("table {} cannot be shared, since {}", table.name.display(), installation.obstacle),
+      throw Error(ErrorKind::Usage,
+                  fmt::format("table {} cannot be shared, since {}", table.name.display(), installation.obstacle),
                   "Give it a primary key, or leave it out with --exclude.");
     }
     desk.source->check_access(table, subscriber.filter_of(table.name, desk.default_schema));
-    for (const std::string& caution : installation.cautions) cautions.insert(fmt::format("At the publisher, {}.", caution));
+    for (const std::string& caution : installation.cautions)
+      cautions.insert(fmt::format("At the publisher, {}.", caution));
   }
   return cautions;
 }
@@ -83,26 +93,33 @@ std::set<std::string> check_tables(Desk& desk, const Subscriber& subscriber, con
 
 std::vector<Subscriber> chosen_subscribers(std::vector<Subscriber> all, const std::vector<std::string>& names) {
   if (all.empty())
-    throw Error(ErrorKind::Usage, "the publisher has no subscribers", "Add one with: syncline subscriber add PUBLISHER NAME ADDRESS");
+    throw Error(ErrorKind::Usage, "the publisher has no subscribers",
+                "Add one with: syncline subscriber add PUBLISHER NAME ADDRESS");
   std::vector<std::string> known;
   std::ranges::transform(all, std::back_inserter(known), &Subscriber::name);
   for (const std::string& name : names) {
     if (std::ranges::count(known, name) == 0)
       throw Error(ErrorKind::Usage, "there is no subscriber " + without_credentials(name), did_you_mean(name, known));
   }
-  std::erase_if(all, [&](const Subscriber& each) { return !names.empty() && std::ranges::count(names, each.name) == 0; });
+  std::erase_if(all,
+                [&](const Subscriber& each) { return !names.empty() && std::ranges::count(names, each.name) == 0; });
   return all;
 }
 
 std::unique_ptr<Publisher::Lock> wait_for_lock(Publisher& publisher, int number) {
-  for (const Stopwatch watch; watch.seconds() < 60; publisher.environment().cancellation.sleep(std::chrono::milliseconds(5))) {
+  for (const Stopwatch watch; watch.seconds() < 60;
+       publisher.environment().cancellation.sleep(std::chrono::milliseconds(5))) {
     if (auto lock = std::make_unique<Publisher::Lock>(publisher, number); *lock) return lock;
   }
-  throw Error(ErrorKind::Failed, "another process is serving the subscriber", "Run the command again when its cycle has ended.");
+  throw Error(ErrorKind::Failed, "another process is serving the subscriber",
+              "Run the command again when its cycle has ended.");
 }
 
 std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscriber& wanted) {
-  Subscriber subscriber{.name = wanted.name, .description = wanted.description, .address = wanted.address.canonical(), .settings = wanted.settings};
+  Subscriber subscriber{.name = wanted.name,
+                        .description = wanted.description,
+                        .address = wanted.address.canonical(),
+                        .settings = wanted.settings};
   std::vector<std::string> notes;
   {
     const Pool<Desk>::Lease desk = publisher.desk();
@@ -126,7 +143,8 @@ std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscribe
     Transaction transaction(*desk->target);
     Publication publication = desk->store.publication(true);
     check_name(wanted, desk->store.subscribers(), desk->source->identity());
-    if (publication.last_number == Publication::kMostSites) throw Error(ErrorKind::Usage, "a publisher can have 9,998 subscribers in all");
+    if (publication.last_number == Publication::kMostSites)
+      throw Error(ErrorKind::Usage, "a publisher can have 9,998 subscribers in all");
     subscriber.number = ++publication.last_number;
     publication.key_step = wanted.key_step.value_or(publication.key_step);
     merge_policies(publication, wanted.policies);
@@ -140,13 +158,19 @@ std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscribe
   for (const Shared& table : desk->shared_with(subscriber)) {
     if (!table.has_generated_key) continue;
     const std::string caution = interleave_keys(*desk->target, *table.live.table, step, Publication::kOwnNumber, 0);
-    cautions.insert(caution.empty() ? fmt::format("Generated keys now go up in steps of {}, and each site has its own remainder.", step)
-                                    : "At the publisher: " + caution);
+    cautions.insert(
+        caution.empty()
+            ? fmt::format("Generated keys now go up in steps of {}, and each site has its own remainder.", step)
+            : "At the publisher: " + caution);
     if (subscriber.number > step)
-      cautions.insert("There are more sites than --key-step, so this one shares its generated keys with another. Those that clash are parked.");
+      cautions.insert(
+          "There are more sites than --key-step, so this one shares its generated keys with another. Those that clash "
+          "are parked.");
   }
   std::ranges::copy(cautions, std::back_inserter(notes));
-  notes.insert(notes.begin(), fmt::format("Added {} as site {}. Its first cycle makes its tables: syncline publish PUBLISHER", wanted.name, subscriber.number));
+  notes.insert(notes.begin(),
+               fmt::format("Added {} as site {}. Its first cycle makes its tables: syncline publish PUBLISHER",
+                           wanted.name, subscriber.number));
   return notes;
 }
 
@@ -171,7 +195,8 @@ void set_active(Publisher& publisher, const std::string& name, bool active) {
   publisher.desk()->store.update(subscriber, [&] { subscriber.active = active; });
 }
 
-std::vector<std::string> remove_subscriber(Publisher& publisher, const std::string& name, const LinkOptions& options, bool forced) {
+std::vector<std::string> remove_subscriber(Publisher& publisher, const std::string& name, const LinkOptions& options,
+                                           bool forced) {
   const Subscriber subscriber = chosen_subscribers(publisher.list(), {name})[0];
   const auto lock = wait_for_lock(publisher, subscriber.number);
   std::vector<std::string> notes = {fmt::format("Removed {}. Its rows stay.", name)};

@@ -29,7 +29,8 @@ std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscribe
 void set_policies(Publisher& publisher, const std::map<std::string, std::string>& policies);
 void set_active(Publisher& publisher, const std::string& name, bool active);
 // Unless `forced`, the subscriber must be within reach and have nothing to send.
-std::vector<std::string> remove_subscriber(Publisher& publisher, const std::string& name, const LinkOptions& options, bool forced);
+std::vector<std::string> remove_subscriber(Publisher& publisher, const std::string& name, const LinkOptions& options,
+                                           bool forced);
 
 struct SubscriberReport {
   Subscriber subscriber;

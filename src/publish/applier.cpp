@@ -36,7 +36,8 @@ class Probe {
   [[nodiscard]] std::vector<Applier::Step*> among(std::span<Applier::Step> steps, bool deletes) const {
     std::vector<Applier::Step*> chosen;
     for (Applier::Step& step : steps) {
-      if (cells_.empty() || !step.change || !step.failure.empty() || (step.change == Change::Delete) != deletes) continue;
+      if (cells_.empty() || !step.change || !step.failure.empty() || (step.change == Change::Delete) != deletes)
+        continue;
       if (std::ranges::none_of(cells_, [&](size_t cell) { return step.row[cell].is_null(); })) chosen.push_back(&step);
     }
     return chosen;
@@ -53,7 +54,8 @@ class Probe {
     request_.keys = {keys, cells_.size()};
     target_.read(request_, [&](Batch& batch) {
       rows += batch.size();
-      for (size_t i = 0; i < batch.size() && found_.size() < 4 * steps.size(); ++i) found_.insert(pack(batch[i], arena_));
+      for (size_t i = 0; i < batch.size() && found_.size() < 4 * steps.size(); ++i)
+        found_.insert(pack(batch[i], arena_));
     });
     return rows;
   }
@@ -83,10 +85,12 @@ std::vector<Column> LiveTable::key_columns() const {
 LockedRows::LockedRows(Target& target, const LiveTable& table, Rows keys) {
   if (keys.size() == 0) return;
   rows_.reserve(keys.size());
-  target.read({.table = table.table, .columns = table.columns, .key_columns = table.key_columns(), .keys = keys, .locks = true},
-              [&](Batch& batch) {
-                for (size_t i = 0; i < batch.size(); ++i) rows_[pack_cells(batch[i], table.key, arena_)] = pack(batch[i], arena_);
-              });
+  target.read(
+      {.table = table.table, .columns = table.columns, .key_columns = table.key_columns(), .keys = keys, .locks = true},
+      [&](Batch& batch) {
+        for (size_t i = 0; i < batch.size(); ++i)
+          rows_[pack_cells(batch[i], table.key, arena_)] = pack(batch[i], arena_);
+      });
 }
 
 Packed LockedRows::find(std::string_view packed_key) const {
@@ -162,7 +166,8 @@ void Applier::check_children(const LiveTable& table, const Reference& reference,
   Probe probe(target_, table, reference.key.parent_columns, *find(reference.child), reference.key.columns);
   const std::vector<Step*> deletes = probe.among(steps, true);
   if (probe.look(deletes) == 0) return;
-  const std::vector<size_t> own = reference.child == reference.key.parent ? cells_of(table, reference.key.columns) : std::vector<size_t>();
+  const std::vector<size_t> own =
+      reference.child == reference.key.parent ? cells_of(table, reference.key.columns) : std::vector<size_t>();
   for (Step* const& step : deletes) {
     if (probe.look({&step, 1}) > (probe.refers_to_itself(*step, own) ? 1U : 0U))
       step->failure = fmt::format("rows of {} refer to it", reference.child.display());
@@ -175,7 +180,8 @@ void Applier::check_parents(const LiveTable& table, const Reference& reference, 
   Probe probe(target_, table, reference.key.columns, *parent, reference.key.parent_columns);
   const std::vector<Step*> writes = probe.among(steps, false);
   probe.look(writes);
-  const std::vector<size_t> own = parent == table.table ? cells_of(table, reference.key.parent_columns) : std::vector<size_t>();
+  const std::vector<size_t> own =
+      parent == table.table ? cells_of(table, reference.key.parent_columns) : std::vector<size_t>();
   for (Step* const& step : writes) {
     if (probe.has_found(*step) || probe.refers_to_itself(*step, own) || probe.look({&step, 1}) > 0) continue;
     step->failure = fmt::format("({}) refers to a row that {} does not have", fmt::join(reference.key.columns, ", "),
@@ -184,27 +190,31 @@ void Applier::check_parents(const LiveTable& table, const Reference& reference, 
 }
 
 void Applier::write(const LiveTable& table, std::span<Step> steps) {
-  ChangeWriter::Settings settings{.destination = {.table = table.table}, .batch_bytes = SIZE_MAX / 8, .checks_children = true};
+  ChangeWriter::Settings settings{
+      .destination = {.table = table.table}, .batch_bytes = SIZE_MAX / 8, .checks_children = true};
   std::vector<size_t> cells;
   for (size_t cell = 0; cell < table.columns.size(); ++cell) {
     if (table.columns[cell].generated) continue;
     cells.push_back(cell);
     settings.destination.columns.push_back(table.columns[cell]);
   }
-  for (const size_t cell : table.key) settings.destination.key.push_back(std::ranges::find(cells, cell) - cells.begin());
+  for (const size_t cell : table.key)
+    settings.destination.key.push_back(std::ranges::find(cells, cell) - cells.begin());
 
   // Only rows that swap unique values leave and come back, and their children must not notice.
   std::vector<Reference> children;
   std::ranges::copy_if(references_, std::back_inserter(children),
                        [&](const Reference& reference) { return reference.key.parent == table.table->name; });
   bool suspended = false;
-  settings.ties = {.suspend = [&] {
-                     if (!std::exchange(suspended, true)) target_.references().suspend(children);
-                     return false;
-                   },
+  settings.ties = {.suspend =
+                       [&] {
+                         if (!std::exchange(suspended, true)) target_.references().suspend(children);
+                         return false;
+                       },
                    .is_parent = !children.empty(),
                    .is_strict = true};
-  ChangeWriter writer(target_, std::move(settings), [&](std::int64_t step, const Reject& reject) { steps[step].failure = reject.cause; });
+  ChangeWriter writer(target_, std::move(settings),
+                      [&](std::int64_t step, const Reject& reject) { steps[step].failure = reject.cause; });
   std::vector<Value> row;
   for (const Step& step : steps) {
     if (!step.change || !step.failure.empty()) continue;

@@ -52,7 +52,8 @@ class Applier {
   };
 
   // `catalogue` has all tables of the database.
-  Applier(Target& target, const std::vector<Table>& catalogue, std::vector<const LiveTable*> tables, size_t memory_bytes);
+  Applier(Target& target, const std::vector<Table>& catalogue, std::vector<const LiveTable*> tables,
+          size_t memory_bytes);
 
   // One for a key.
   void add(size_t table, const Item& item) { items_.add(2 * table + (item.after ? 0 : 1), item); }

@@ -27,23 +27,38 @@ std::string_view name_of(Winner winner) { return split(kWinners, '|').at(static_
 
 ConflictStore::ConflictStore(Target& target)
     : table(target, "conflicts",
-            {{"id"}, {"waits_at"}, {"noted"}, {"subscriber", Kind::Text}, {"table_name", Kind::Text}, {"kind", Kind::Text},
-             {"winner", Kind::Text}, {"cause", Kind::Text}, {"row_key", Kind::Text}, {"publisher_row", Kind::Text},
-             {"subscriber_row", Kind::Text}, {"details", Kind::Text}, {"versions", Kind::Bytes}},
+            {{"id"},
+             {"waits_at"},
+             {"noted"},
+             {"subscriber", Kind::Text},
+             {"table_name", Kind::Text},
+             {"kind", Kind::Text},
+             {"winner", Kind::Text},
+             {"cause", Kind::Text},
+             {"row_key", Kind::Text},
+             {"publisher_row", Kind::Text},
+             {"subscriber_row", Kind::Text},
+             {"details", Kind::Text},
+             {"versions", Kind::Bytes}},
             1, "waits_at") {}
 
 void ConflictStore::write(Operation operation, const std::vector<Conflict>& conflicts) {
   Batch batch(13);
   for (const Conflict& c : conflicts) {
-    const nlohmann::json details = {{"table", c.table}, {"layout", c.layout}, {"contested", c.contested}, {"tried", c.tried}, {"holds_row", c.holds_row}};
+    const nlohmann::json details = {{"table", c.table},
+                                    {"layout", c.layout},
+                                    {"contested", c.contested},
+                                    {"tried", c.tried},
+                                    {"holds_row", c.holds_row}};
     Buffer versions;
     put_item(versions, {.key = c.key, .before = c.base, .after = c.theirs, .time = c.time});
     put_item(versions, {.key = c.key, .after = c.ours});
     const auto text = [&](std::string_view value) { return Value::of_text(batch.arena().keep(value)); };
-    batch.add_copy({{Value::of_integer(c.id), Value::of_integer(c.waits_at), Value::of_integer(c.noted), text(c.subscriber),
-                     text(c.table.display()), text(name_of(c.kind)), text(name_of(c.winner)), text(in_ascii(c.cause)),
-                     text(json_in_ascii(c.key_text)), text(json_in_ascii(c.publisher_text)), text(json_in_ascii(c.subscriber_text)),
-                     text(stored_text(details)), Value::of_blob(versions.view())}});
+    batch.add_copy(
+        {{Value::of_integer(c.id), Value::of_integer(c.waits_at), Value::of_integer(c.noted), text(c.subscriber),
+          text(c.table.display()), text(name_of(c.kind)), text(name_of(c.winner)), text(in_ascii(c.cause)),
+          text(json_in_ascii(c.key_text)), text(json_in_ascii(c.publisher_text)),
+          text(json_in_ascii(c.subscriber_text)), text(stored_text(details)), Value::of_blob(versions.view())}});
   }
   table.write(operation, batch.rows());
 }

@@ -25,12 +25,18 @@ class DatabaseSite final : public Site {
   }
 
   SiteStatus status() override {
-    if (identity_ && *identity_ != target_->identity().database) throw Error(ErrorKind::Transient, "its file was replaced");
+    if (identity_ && *identity_ != target_->identity().database)
+      throw Error(ErrorKind::Transient, "its file was replaced");
     staged_.reset();
     store_.load();
     const SiteState& state = store_.state;
-    return {state.subscriber_id, store_.name,  !state.database.empty() && state.database != target_->identity().database,
-            state.applied,       state.acknowledged, state.unsent, store_.service_lock};
+    return {state.subscriber_id,
+            store_.name,
+            !state.database.empty() && state.database != target_->identity().database,
+            state.applied,
+            state.acknowledged,
+            state.unsent,
+            store_.service_lock};
   }
 
   std::vector<std::string> define(const SiteDefinition& definition) override {
@@ -80,15 +86,27 @@ class DatabaseSite final : public Site {
 
   std::optional<std::vector<JournalPart>> journal(std::int64_t batch_serial, std::int64_t export_serial) override {
     if (batch_serial < store_.state.pruned_batch || export_serial < store_.state.pruned_export) return std::nullopt;
-    return store_.parts(batch_serial, export_serial);
+    std::vector<JournalPart> parts = store_.parts(batch_serial, export_serial);
+    if (std::ranges::any_of(store_.state.tables,
+                            [&](const SiteTableState& state) { return state.loaded_by > export_serial; }))
+      parts.push_back({true, export_serial + 1, store_.state.ordinal + 1, true});
+    return parts;
   }
 
   void fetch(const JournalPart& part, const std::function<void(const Piece&)>& take) override {
+    if (part.is_first_load) {
+      for (SiteTable& table : tables_) {
+        if (store_.state.tables[table.number].loaded_by >= part.serial) fetch_agreed(table, take);
+      }
+      return;
+    }
     store_.read(part, [&](size_t number, size_t layout, std::string_view bytes) {
       const SiteTableState& state = store_.state.tables.at(number);
       const auto table = std::ranges::find(tables_, number, &SiteTable::number);
       const bool as_is = !is_defined_ || (table != tables_.end() && layout + 1 == state.layouts.size());
-      take({state.name, as_is ? std::string(bytes) : relaid(bytes, state.layouts.at(layout), table == tables_.end() ? nullptr : &*table, layout)});
+      take({state.name,
+            as_is ? std::string(bytes)
+                  : relaid(bytes, state.layouts.at(layout), table == tables_.end() ? nullptr : &*table, layout)});
     });
   }
 
@@ -106,7 +124,8 @@ class DatabaseSite final : public Site {
     Staged& staged = staged_for(export_mark);
     if (index < staged.pieces) return {};
     if (index > staged.pieces++) throw Error(ErrorKind::Transient, "a piece of the export was lost");
-    const auto table = std::ranges::find(tables_, piece.table, [this](const SiteTable& t) { return store_.state.tables[t.number].name; });
+    const auto table = std::ranges::find(tables_, piece.table,
+                                         [this](const SiteTable& t) { return store_.state.tables[t.number].name; });
     if (table == tables_.end()) throw Error(ErrorKind::Transient, "the export has a table that is not defined");
     const std::vector<Item> items = items_in(piece.items);
     for (const Item& item : items) staged.items.add(table->number, item);
@@ -125,7 +144,8 @@ class DatabaseSite final : public Site {
     if (store_.state.applied == offer.mark) return last_applied_;
     Staged& staged = staged_for(offer.mark);
     if (staged.pieces != offer.pieces) throw Error(ErrorKind::Transient, "a piece of the export was lost");
-    const bool loads = std::ranges::any_of(store_.state.tables, [](const SiteTableState& t) { return t.published && !t.loaded; });
+    const bool loads =
+        std::ranges::any_of(store_.state.tables, [](const SiteTableState& t) { return t.published && !t.loaded; });
     std::vector<TableName> written;
     for (const SiteTable& table : tables_) {
       if (staged.items.count(table.number) > 0) written.push_back(table.live.table->name);
@@ -150,7 +170,8 @@ class DatabaseSite final : public Site {
     if (!store_.load()) return;
     open_source();
     watcher().refresh([](const Table&) { return false; });
-    for (size_t number = 0; number < store_.state.tables.size(); ++number) SiteTable::agreed_table(*target_, number, true).drop();
+    for (size_t number = 0; number < store_.state.tables.size(); ++number)
+      SiteTable::agreed_table(*target_, number, true).drop();
     StateStore& records = target_->store();
     const std::vector<StoredRecord> all = load_records(records);
     Transaction transaction(*target_);
@@ -180,11 +201,13 @@ class DatabaseSite final : public Site {
 
   SiteParts parts() {
     const std::int64_t staging = staged_ ? static_cast<std::int64_t>(hash_64(staged_->mark.token) | 1U) : 0;
-    return {*source_, *target_, store_, watcher(), tables_, environment_, memory_bytes_, definition_.retention_seconds, staging};
+    return {*source_, *target_, store_, watcher(), tables_, environment_, memory_bytes_, definition_.retention_seconds,
+            staging};
   }
 
   Staged& staged_for(const Mark& mark) {
-    if (!staged_ || staged_->mark != mark) staged_.emplace(Staged{mark, ItemSpool(store_.state.tables.size(), memory_bytes_ / 4)});
+    if (!staged_ || staged_->mark != mark)
+      staged_.emplace(Staged{mark, ItemSpool(store_.state.tables.size(), memory_bytes_ / 4)});
     return *staged_;
   }
 
@@ -197,6 +220,7 @@ class DatabaseSite final : public Site {
         state.unsent.clear();
         state.acknowledged = state.applied = {};
         state.is_copy = true;
+        for (SiteTableState& table : state.tables) table.loaded_by = 0;
       }
       state.subscriber_id = definition.subscriber_id;
       state.database = target_->identity().database;
@@ -207,7 +231,8 @@ class DatabaseSite final : public Site {
   [[nodiscard]] bool changes_columns(const SiteDefinition& definition) const {
     const std::string engine = target_->schema().traits().engine;
     return std::ranges::any_of(store_.state.tables, [&](const SiteTableState& state) {
-      const auto now = std::ranges::find(definition.tables, state.name, [](const PublishedTable& t) { return t.table.name; });
+      const auto now =
+          std::ranges::find(definition.tables, state.name, [](const PublishedTable& t) { return t.table.name; });
       return state.published && state.loaded && store_.service_lock.empty() &&
              (now == definition.tables.end() || now->direction != state.direction ||
               layout_of(as_published(now->table, engine).columns) != state.layouts.back());
@@ -235,14 +260,16 @@ class DatabaseSite final : public Site {
     tables_.clear();
     watcher().refresh([this](const Table& table) { return is_captured(table); });
     for (const auto& [table, obstacle] : watcher().obstacles())
-      throw Error(ErrorKind::Failed, fmt::format("the changes of its table {} cannot be captured: {}", table.display(), obstacle));
+      throw Error(ErrorKind::Failed,
+                  fmt::format("the changes of its table {} cannot be captured: {}", table.display(), obstacle));
     for (const SiteTableState& state : states) {
       const auto ours = std::ranges::find(watcher().tables(), state.local, &Table::name);
       if (!state.published || ours == watcher().tables().end()) continue;
       const SiteTable& table = tables_.emplace_back(*target_, &state - states.data(), state, columns_of(state), *ours);
       const Index* key = ours->natural_key();
       if (key == nullptr || !std::ranges::equal(key->columns, table.live.key_columns(), {}, {}, &Column::name)) {
-        throw Error(ErrorKind::Failed, fmt::format("its table {} has another key than the publisher's", state.local.display()),
+        throw Error(ErrorKind::Failed,
+                    fmt::format("its table {} has another key than the publisher's", state.local.display()),
                     "Give it the same primary key.");
       }
     }
@@ -258,9 +285,11 @@ class DatabaseSite final : public Site {
     bind([&](const SiteTableState& state) { return as_published(published(state.name).table, engine).columns; });
     for (SiteTable& table : tables_) {
       const std::vector<std::string>& sums = published(store_.state.tables[table.number].name).sums;
-      for (size_t i = 0; i < table.sums.size(); ++i) table.sums[i] = std::ranges::count(sums, table.theirs()[i].name) > 0;
+      for (size_t i = 0; i < table.sums.size(); ++i)
+        table.sums[i] = std::ranges::count(sums, table.theirs()[i].name) > 0;
     }
-    if (std::string caution = move_keys_ahead(); !caution.empty() && store_.state.applied.serial == 0) notes.push_back(std::move(caution));
+    if (std::string caution = move_keys_ahead(); !caution.empty() && store_.state.applied.serial == 0)
+      notes.push_back(std::move(caution));
     return notes;
   }
 
@@ -269,10 +298,27 @@ class DatabaseSite final : public Site {
     for (const SiteTable& table : tables_) {
       const PublishedTable& theirs = published(store_.state.tables[table.number].name);
       if (std::ranges::none_of(theirs.table.columns, &Column::counts)) continue;
-      std::string said = interleave_keys(*target_, *table.live.table, definition_.key_step, definition_.number, theirs.highest_key);
+      std::string said =
+          interleave_keys(*target_, *table.live.table, definition_.key_step, definition_.number, theirs.highest_key);
       if (!said.empty()) caution = std::move(said);
     }
     return caution;
+  }
+
+  void fetch_agreed(SiteTable& table, const std::function<void(const Piece&)>& take) const {
+    Buffer items;
+    const auto deliver = [&] {
+      take({store_.state.tables[table.number].name, std::string(items.view())});
+      items.clear();
+    };
+    Arena arena;
+    table.agreed().read("", [&](Row stored) {
+      arena.clear();
+      const Packed row = table.decode_agreed(stored, arena).row;
+      if (row) put_item(items, {.key = table.key_of(*row, arena), .after = row, .flags = Item::kUnsure});
+      if (items.size() > memory_bytes_ / 16) deliver();
+    });
+    deliver();
   }
 
   // Items of an earlier layout, for the present one. What no longer fits, or has no table, goes as a description.

@@ -57,7 +57,8 @@ class Exporter {
 
  private:
   void read_bookkeeping() {
-    desk_.store.each_resend(subscriber_, [&](const std::string& table, std::string_view keys) { again_[table] += keys; });
+    desk_.store.each_resend(subscriber_,
+                            [&](const std::string& table, std::string_view keys) { again_[table] += keys; });
     if (subscriber_.progress.waiting == 0) return;
     for (const Conflict& conflict : desk_.store.conflicts.waiting_at(subscriber_.number)) {
       if (conflict.kind == ConflictKind::AtSubscriber) again_[key_of(conflict.table)] += conflict.key;
@@ -72,7 +73,8 @@ class Exporter {
         hash_64(fmt::format("{} {} {}", watched.fingerprint, table.layout_hash(), table.filter));
     const std::map<std::string, std::uint64_t>& known = subscriber_.progress.confirmed.fingerprints;
     if (request_.complete.contains(table.name()) || !known.contains(name) || known.at(name) != fingerprint) return true;
-    if (request_.thorough && (watched.has_blind_spot || !depends_only_on_row(table.filter, *table.live.table))) return true;
+    if (request_.thorough && (watched.has_blind_spot || !depends_only_on_row(table.filter, *table.live.table)))
+      return true;
     if (!has_entries && !request_.thorough) return false;
     if (!desk_.watcher.reaches(watched.tag, from_)) return true;
     const Tally tally = has_entries ? feed_.tally(watched.tag, from_, "") : Tally();
@@ -81,10 +83,14 @@ class Exporter {
     return false;
   }
 
-  // Unless it could have come out otherwise than the subscriber has it, a change does not go back to where it came from.
+  // Unless it could have come out otherwise than the subscriber has it, a change does not go back to where it came
+  // from.
   [[nodiscard]] bool echoes(const Shared& table) const {
-    return !table.filter.empty() || desk_.watcher.has_other_triggers() || std::ranges::any_of(table.live.columns, &Column::generated) ||
-           std::ranges::any_of(table.live.table->foreign_keys, [](const ForeignKey& key) { return key.on_update != "NO ACTION" && key.on_update != "RESTRICT"; });
+    return !table.filter.empty() || desk_.watcher.has_other_triggers() ||
+           std::ranges::any_of(table.live.columns, &Column::generated) ||
+           std::ranges::any_of(table.live.table->foreign_keys, [](const ForeignKey& key) {
+             return key.on_update != "NO ACTION" && key.on_update != "RESTRICT";
+           });
   }
 
   void read_changed(size_t index) {
@@ -107,12 +113,14 @@ class Exporter {
     keys.drain(8192, [&](Rows some, std::span<const Trace> traces) { read_rows(index, some, traces); });
   }
 
-  void read(const Shared& table, ReadRequest request, const std::function<void(std::string_view key, Row, Arena&)>& visit) {
+  void read(const Shared& table, ReadRequest request,
+            const std::function<void(std::string_view key, Row, Arena&)>& visit) {
     request.table = table.live.table;
     request.columns = table.live.columns;
     if (request.keys.size() > 0) request.key_columns = table.live.key_columns();
     desk_.source->read(request, [&](Batch& batch) {
-      for (size_t i = 0; i < batch.size(); ++i) visit(pack_cells(batch[i], table.live.key, batch.arena()), batch[i], batch.arena());
+      for (size_t i = 0; i < batch.size(); ++i)
+        visit(pack_cells(batch[i], table.live.key, batch.arena()), batch[i], batch.arena());
     });
   }
 
@@ -144,7 +152,8 @@ class Exporter {
     });
     // So that the subscriber does not take them as gone.
     for (const auto& entry : held_) {
-      if (entry.first.first == table.name()) out_.items.add(index, {.key = entry.first.second, .flags = Item::kWithheld});
+      if (entry.first.first == table.name())
+        out_.items.add(index, {.key = entry.first.second, .flags = Item::kWithheld});
     }
   }
 
@@ -163,7 +172,8 @@ class Exporter {
     if (!held_.empty() && held_.contains({table.name(), std::string(key)})) return;
     if (!held_.empty() && !row.empty() && has_held_parent(*table.live.table, row, arena)) {
       out_.deferred[table.name()] += key;
-      if (!out_.complete.empty() && out_.complete.back() == table.name()) out_.items.add(index, {.key = key, .flags = Item::kWithheld});
+      if (!out_.complete.empty() && out_.complete.back() == table.name())
+        out_.items.add(index, {.key = key, .flags = Item::kWithheld});
       return;
     }
     out_.last_transaction = std::max(out_.last_transaction, trace.last);
@@ -186,7 +196,8 @@ class Exporter {
 
 }  // namespace
 
-Outgoing read_outgoing(Desk& desk, const Subscriber& subscriber, const std::vector<Shared>& tables, const ExportRequest& request) {
+Outgoing read_outgoing(Desk& desk, const Subscriber& subscriber, const std::vector<Shared>& tables,
+                       const ExportRequest& request) {
   return Exporter(desk, subscriber, tables, request).run();
 }
 
@@ -200,11 +211,12 @@ Backlog measure_backlog(Desk& desk, const Subscriber& subscriber) {
       continue;
     }
     KeyFold keys(table.live.key.size(), size_t{32} << 20U);
-    desk.watcher.read_entries(*table.watched, subscriber.progress.confirmed.position, [&](Row key, std::int64_t time, int origin) {
-      if (origin == subscriber.number) return;
-      keys.add(key);
-      backlog.oldest = backlog.oldest == 0 ? time : std::min(backlog.oldest, time);
-    });
+    desk.watcher.read_entries(*table.watched, subscriber.progress.confirmed.position,
+                              [&](Row key, std::int64_t time, int origin) {
+                                if (origin == subscriber.number) return;
+                                keys.add(key);
+                                backlog.oldest = backlog.oldest == 0 ? time : std::min(backlog.oldest, time);
+                              });
     keys.drain(8192, [&](Rows some, std::span<const Trace> /*traces*/) { backlog.changes += some.size(); });
   }
   return backlog;

@@ -30,7 +30,8 @@ struct ExportRequest {
   size_t memory_bytes = 0;
 };
 
-Outgoing read_outgoing(Desk& desk, const Subscriber& subscriber, const std::vector<Shared>& tables, const ExportRequest& request);
+Outgoing read_outgoing(Desk& desk, const Subscriber& subscriber, const std::vector<Shared>& tables,
+                       const ExportRequest& request);
 
 // The rows that wait to be exported, and the time of the oldest change among them or 0.
 struct Backlog {

@@ -41,7 +41,8 @@ Importer::Result Importer::run(Incoming& incoming, const std::function<void(cons
   }
   for (const auto& [name, conflict] : parked_) incoming.hashes_.push_back(hash_of_key(conflict.table, conflict.key));
   std::ranges::sort(incoming.hashes_);
-  if (settings_.known_times == nullptr && !touched.empty()) own_times_ = read_row_times(desk_, subscriber_, touched, &incoming.hashes_);
+  if (settings_.known_times == nullptr && !touched.empty())
+    own_times_ = read_row_times(desk_, subscriber_, touched, &incoming.hashes_);
   times_ = settings_.known_times == nullptr ? &own_times_ : settings_.known_times;
 
   desk_.store.update(subscriber_, [&] {
@@ -68,7 +69,7 @@ void Importer::sort_in(size_t table, const Item& item, Applier& applier) {
     if (settings_.mode == Mode::Usual) note_refusal(table, item);
     return;
   }
-  if (settings_.mode != Mode::ExportInGap) result_.last_change = std::max(result_.last_change, item.time);
+  if (!is_export() && item.has(Item::kTouched)) result_.last_change = std::max(result_.last_change, item.time);
   if (!parked_.empty() && parked_.contains({table, std::string(item.key)})) renewed_.emplace(table, item.key);
   if (item.has(Item::kUnfit)) {
     note_unfit(table, item);
@@ -83,7 +84,9 @@ void Importer::retry_parked(Applier& applier) {
     Arena arena;
     Relayout relayout(conflict.layout, tables_[name.first].live.columns);
     const Packed theirs = relayout.apply(conflict.theirs, arena);
-    applier.add(name.first, {.key = conflict.key, .before = theirs, .after = theirs, .time = conflict.time, .flags = Item::kTouched});
+    applier.add(
+        name.first,
+        {.key = conflict.key, .before = theirs, .after = theirs, .time = conflict.time, .flags = Item::kTouched});
   }
 }
 
@@ -96,7 +99,9 @@ Conflict Importer::describe(size_t table, const Item& item, const Packed& ours, 
           .winner = merged.winner,
           .cause = merged.cause,
           .noted = temporal::now(),
-          .key_text = item.has(Item::kUnfit) && item.note.find("key") < item.note.find('\n') && !item.before ? "{}" : describe_row(item.key, live.key_columns()),
+          .key_text = item.has(Item::kUnfit) && item.note.find("key") < item.note.find('\n') && !item.before
+                          ? "{}"
+                          : describe_row(item.key, live.key_columns()),
           .publisher_text = describe_row(ours, live.columns),
           .subscriber_text = describe_row(item.after, live.columns),
           .layout = layout_of(live.columns),
@@ -119,7 +124,9 @@ void Importer::keep(size_t table, Conflict conflict, Conflict* former) {
   } else {
     conflict.id = former->id;
     conflict.noted = former->noted;
-    const auto essence = [](const Conflict& c) { return std::tie(c.waits_at, c.cause, c.base, c.theirs, c.ours, c.tried, c.subscriber_text); };
+    const auto essence = [](const Conflict& c) {
+      return std::tie(c.waits_at, c.cause, c.base, c.theirs, c.ours, c.tried, c.subscriber_text);
+    };
     if (essence(conflict) != essence(*former)) changed_.push_back(conflict);
     if (former->holds_row) parked_.erase(name);
   }
@@ -135,7 +142,9 @@ void Importer::note_refusal(size_t table, const Item& item) {
   Item shown = item;
   shown.after = item.before;
   Conflict conflict = describe(table, shown, item.after,
-                               {.conflict = ConflictKind::AtSubscriber, .waits = true, .cause = "the subscriber cannot take the publisher's row: " + std::string(item.note)});
+                               {.conflict = ConflictKind::AtSubscriber,
+                                .waits = true,
+                                .cause = "the subscriber cannot take the publisher's row: " + std::string(item.note)});
   conflict.tried = subscriber_.progress.confirmed.mark.serial;
   const auto former = refusals_.find({table, conflict.key});
   keep(table, std::move(conflict), former == refusals_.end() ? nullptr : &former->second);
@@ -148,7 +157,9 @@ void Importer::note_unfit(size_t table, const Item& item) {
   if (item.note.empty() && former == nullptr) return;
   const size_t end = item.note.find('\n');
   Conflict conflict = describe(table, item, std::nullopt,
-                               {.conflict = ConflictKind::Unfit, .waits = settings_.mode != Mode::Discard, .cause = std::string(item.note.substr(0, end))});
+                               {.conflict = ConflictKind::Unfit,
+                                .waits = settings_.mode != Mode::Discard,
+                                .cause = std::string(item.note.substr(0, end))});
   conflict.theirs = conflict.base;
   if (former != nullptr) {
     conflict.layout = former->layout;
@@ -166,7 +177,7 @@ void Importer::note_unfit(size_t table, const Item& item) {
 }
 
 void Importer::note_homeless(const Item& item) {
-  if (item.has(Item::kRefused) || settings_.mode == Mode::ExportInGap) return;
+  if (item.has(Item::kRefused) || is_export()) return;
   const size_t last = item.note.rfind('\n');
   const std::string_view row = item.note.substr(last + 1);
   keep(tables_.size(),
@@ -186,7 +197,9 @@ void Importer::note_homeless(const Item& item) {
 Item Importer::combined(size_t table, const Conflict& parked, Item item, Arena& arena) const {
   const Shared& shared = tables_[table];
   Relayout relayout(parked.layout, shared.live.columns);
-  const auto present = [&](const Conflict::Bytes& row) { return relayout.apply(row ? Packed(arena.keep(*row)) : Packed(), arena); };
+  const auto present = [&](const Conflict::Bytes& row) {
+    return relayout.apply(row ? Packed(arena.keep(*row)) : Packed(), arena);
+  };
   const Packed base = present(parked.base);
   const Packed between = present(parked.theirs);
   const Packed moved = std::exchange(item.before, base);
@@ -198,7 +211,8 @@ Item Importer::combined(size_t table, const Conflict& parked, Item item, Arena& 
   for (size_t i = 0; i < width; ++i) {
     if (is_same_value(from[i], to[i])) continue;
     const bool counts = shared.rules.policies[i] == Policy::Sum;
-    row[i] = counts ? add_difference(row[i], from[i], to[i], shared.live.columns[i].type, arena).value_or(to[i]) : to[i];
+    row[i] =
+        counts ? add_difference(row[i], from[i], to[i], shared.live.columns[i].type, arena).value_or(to[i]) : to[i];
   }
   item.before = pack(row, arena);
   return item;
@@ -226,24 +240,36 @@ void Importer::decide_one(size_t table, Decision& decision, Arena& arena) {
     if (item.after != decision.ours) decision.merged.conflict = ConflictKind::Discarded;
     return;
   }
+  // A clock can go back with a restore, so what differs is kept all the same.
+  if (item.has(Item::kWasSent) && decision.ours != item.before) {
+    decision.merged = {.row = decision.ours,
+                       .winner = Winner::Publisher,
+                       .cause = "it is from before the subscriber's backup, and was changed since"};
+    if (item.after != decision.ours) decision.merged.conflict = ConflictKind::Discarded;
+    return;
+  }
+  if (item.has(Item::kWasSent)) item.flags &= ~Item::kUnsure;
   const auto parked = parked_.empty() ? parked_.end() : parked_.find({table, std::string(item.key)});
-  if (parked != parked_.end() && (!is_in_gap() || (settings_.mode == Mode::InGap && parked->second.time <= item.time))) {
+  if (parked != parked_.end() &&
+      (settings_.gap_item == GapItem::Unsent || (!is_export() && parked->second.time <= item.time))) {
     decision.parked = &parked->second;
     item = combined(table, parked->second, item, arena);
   }
   const auto known = times_->find(hash_of_key(shared.name(), item.key));
   const RowTimes times = known == times_->end() ? RowTimes() : known->second;
-  const bool is_export = settings_.mode == Mode::ExportInGap;
-  std::optional<Stance> stance = is_in_gap() ? stance_in_gap(item, times, is_export, shared.has_generated_key) : stance_for(item, times, shared.has_generated_key);
+  std::optional<Stance> stance = is_in_gap() ? stance_in_gap(item, times, settings_.gap_item, shared.has_generated_key)
+                                             : stance_for(item, times, shared.has_generated_key);
   decision.is_skipped = !stance;
   decision.merged = {.row = decision.ours};
   if (!stance) return;
   if (decision.parked != nullptr && decision.parked->kind == ConflictKind::Key) stance->twins = Stance::Twins::Park;
-  decision.is_quiet = is_in_gap() && times.last_edit <= item.time && (is_export || times.from_others == 0);
   decision.merged = merge(shared.rules, item.before, item.after, decision.ours, *stance, arena);
+  decision.is_quiet = settings_.gap_item == GapItem::Batch && times.has_own_unsent &&
+                      decision.merged.winner == Winner::Publisher && times.last_edit == 0 && times.from_others == 0;
   if (parked_.empty() || !item.after || decision.merged.waits) return;
   if (std::string cause = parked_parent(table, *item.after, arena); !cause.empty())
-    decision.merged = {.row = decision.ours, .conflict = ConflictKind::Constraint, .waits = true, .cause = std::move(cause)};
+    decision.merged = {
+        .row = decision.ours, .conflict = ConflictKind::Constraint, .waits = true, .cause = std::move(cause)};
 }
 
 void Importer::decide(size_t table, std::span<const Item> items, std::span<Applier::Step> steps, Arena& arena) {
@@ -260,7 +286,8 @@ void Importer::decide(size_t table, std::span<const Item> items, std::span<Appli
     const Packed& wanted = decision.merged.row;
     if (wanted == decision.ours) continue;
     const Change written = decision.ours ? Change::Update : Change::Insert;
-    steps[i] = {wanted ? written : Change::Delete, unpack(wanted.value_or(decision.ours.value_or("")), live.columns.size())};
+    steps[i] = {wanted ? written : Change::Delete,
+                unpack(wanted.value_or(decision.ours.value_or("")), live.columns.size())};
   }
 }
 
@@ -283,8 +310,9 @@ void Importer::record_arrival(size_t table, const Decision& decision, std::vecto
   const Shared& shared = tables_[table];
   const Item& item = decision.item;
   Arrival arrival{hash_of_key(shared.name(), item.key), item.time, static_cast<std::uint32_t>(subscriber_.number)};
-  if (settings_.mode == Mode::ExportInGap) arrival.flags |= Arrival::kReplayed;
-  if (is_in_gap() && !decision.ours && (item.before || settings_.mode == Mode::ExportInGap)) arrival.flags |= Arrival::kWhole;
+  if (is_export()) arrival.flags |= Arrival::kReplayed;
+  if (is_in_gap() && !decision.ours && (item.before || is_export())) arrival.flags |= Arrival::kWhole;
+  if (is_in_gap() && settings_.gap_item == GapItem::Unsent) arrival.flags |= Arrival::kUnsent;
   arrivals.push_back(arrival);
   if (settings_.known_times != nullptr) (*times_)[arrival.key_hash].add(arrival, subscriber_.number);
   if (!shared.has_generated_key || decision.ours || !item.after || shared.live.key.size() != 1) return;
@@ -302,12 +330,14 @@ void Importer::record(size_t table, std::span<const Item> /*items*/, std::span<c
     Decision& decision = decisions_[i];
     if (steps[i].is_postponed || decision.is_skipped) continue;
     if (!steps[i].failure.empty())
-      decision.merged = {.row = decision.ours, .conflict = ConflictKind::Constraint, .waits = true, .cause = steps[i].failure};
+      decision.merged = {
+          .row = decision.ours, .conflict = ConflictKind::Constraint, .waits = true, .cause = steps[i].failure};
     const bool was_parked = decision.parked != nullptr;
     record_conflict(table, decision);
     if (decision.merged.waits && decision.merged.conflict != ConflictKind::Sum) continue;
     if (settings_.mode != Mode::Discard) record_arrival(table, decision, arrivals);
-    if (was_parked || decision.merged.row != decision.item.after || decision.item.has(Item::kWantsEcho)) resends.append(decision.item.key);
+    if (was_parked || decision.merged.row != decision.item.after || decision.item.has(Item::kWantsEcho))
+      resends.append(decision.item.key);
   }
   save_conflicts();
   if (tables_[table].direction != Direction::Up && settings_.mode == Mode::Usual)

@@ -33,12 +33,12 @@ class Importer final : Applier::Client {
  public:
   enum class Mode : std::uint8_t {
     Usual,
-    InGap,           // batches, into a publisher that was restored
-    ExportInGap,     // what that publisher had once sent
-    Discard,         // only keep what differs
+    InGap,    // into a publisher that was restored
+    Discard,  // only keep what differs
   };
   struct Settings {
     Mode mode = Mode::Usual;
+    GapItem gap_item = GapItem::Unsent;
     bool is_staging = false;  // an export to this subscriber is under way
     size_t memory_bytes = 0;
     TimesByKey* known_times = nullptr;  // of all rows, kept up to date from one import to the next
@@ -84,7 +84,8 @@ class Importer final : Applier::Client {
   // A waiting one takes the place of `former`, if there is one.
   void keep(size_t table, Conflict conflict, Conflict* former);
   void save_conflicts();
-  [[nodiscard]] bool is_in_gap() const { return settings_.mode == Mode::InGap || settings_.mode == Mode::ExportInGap; }
+  [[nodiscard]] bool is_in_gap() const { return settings_.mode == Mode::InGap; }
+  [[nodiscard]] bool is_export() const { return settings_.gap_item == GapItem::Export; }
 
   Desk& desk_;
   Subscriber& subscriber_;

@@ -18,9 +18,12 @@ Item take_item(const char*& at) {
   std::array<Value, 6> cells;
   decode_row(at, cells);
   const auto packed = [](const Value& value) { return value.is_null() ? Packed() : value.bytes(); };
-  return {cells[0].bytes(),   packed(cells[1]),
-          packed(cells[2]),   cells[3].integer(),
-          static_cast<unsigned>(cells[4].integer()), packed(cells[5]).value_or("")};
+  return {cells[0].bytes(),
+          packed(cells[1]),
+          packed(cells[2]),
+          cells[3].integer(),
+          static_cast<unsigned>(cells[4].integer()),
+          packed(cells[5]).value_or("")};
 }
 
 std::vector<Item> items_in(std::string_view bytes) {

@@ -25,6 +25,7 @@ struct Item {
   static constexpr unsigned kWantsEcho = 8;   // the subscriber needs the publisher's row again
   static constexpr unsigned kRecovered = 16;  // it was made on a restored database
   static constexpr unsigned kUnsure = 32;     // and a part of it may have been sent before the restore
+  static constexpr unsigned kWasSent = 1024;  // or, to go by its time, all of it
   // From the publisher.
   static constexpr unsigned kEdited = 64;     // by the publisher's own application
   static constexpr unsigned kRelayed = 128;   // from another subscriber
@@ -54,7 +55,9 @@ bool is_same_value(const Value& a, const Value& b);
 class ItemSpool {
  public:
   ItemSpool(size_t parts, size_t memory_bytes)
-      : spool_(std::max<size_t>(parts, 1), memory_bytes), counts_(parts), chunk_bytes_(std::clamp<size_t>(memory_bytes / 8, 32'768, 1U << 20U)) {}
+      : spool_(std::max<size_t>(parts, 1), memory_bytes),
+        counts_(parts),
+        chunk_bytes_(std::clamp<size_t>(memory_bytes / 8, 32'768, 1U << 20U)) {}
 
   void add(size_t part, const Item& item);
   // In order, and at most `most_items` at a time. The items lie in the bytes.

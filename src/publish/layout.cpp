@@ -8,11 +8,13 @@ namespace syncline {
 
 Layout layout_of(const std::vector<Column>& columns) {
   Layout layout;
-  for (const Column& column : columns) layout.push_back({column.name, column.type.kind, column.type.loose, column.type.native});
+  for (const Column& column : columns)
+    layout.push_back({column.name, column.type.kind, column.type.loose, column.type.native});
   return layout;
 }
 
-Relayout::Relayout(const Layout& from, const std::vector<Column>& to) : width_(from.size()), same_(from == layout_of(to)) {
+Relayout::Relayout(const Layout& from, const std::vector<Column>& to)
+    : width_(from.size()), same_(from == layout_of(to)) {
   for (const Column& column : to) {
     Cell& cell = cells_.emplace_back(Cell{column.name});
     if (const auto found = std::ranges::find(from, column.name, &Field::name); found != from.end()) {

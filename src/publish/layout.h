@@ -18,7 +18,9 @@ struct Field {
   std::string native;
 
   bool operator==(const Field&) const = default;
-  [[nodiscard]] Column column() const { return {.name = name, .type = {.kind = kind, .loose = loose, .native = native}}; }
+  [[nodiscard]] Column column() const {
+    return {.name = name, .type = {.kind = kind, .loose = loose, .native = native}};
+  }
 };
 using Layout = std::vector<Field>;
 

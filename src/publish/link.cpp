@@ -10,8 +10,10 @@ namespace syncline {
 namespace {
 
 Error service_lock_error(const Subscriber& subscriber) {
-  return {ErrorKind::Held, "it has a service lock: " + subscriber.service_lock,
-          fmt::format("Nothing is exported to it. See the plan with: syncline subscriber recover PUBLISHER {} --dry-run", subscriber.name)};
+  return {
+      ErrorKind::Held, "it has a service lock: " + subscriber.service_lock,
+      fmt::format("Nothing is exported to it. See the plan with: syncline subscriber recover PUBLISHER {} --dry-run",
+                  subscriber.name)};
 }
 
 }  // namespace
@@ -121,7 +123,8 @@ void Link::adopt_offer(const SiteStatus& status) {
 
 void Link::cycle() {
   const Stopwatch watch;
-  thorough_ = !since_thorough_ || since_thorough_->seconds() > std::max(5.0, 20 * thorough_seconds_) || options_.logs_idle_cycles;
+  thorough_ = !since_thorough_ || since_thorough_->seconds() > std::max(5.0, 20 * thorough_seconds_) ||
+              options_.logs_idle_cycles;
   connect();
   const SiteStatus status = site_->status();
   crash_point("status-read");
@@ -156,11 +159,8 @@ void Link::conclude() {
 
 void Link::note_gap(const SiteStatus& status) {
   Progress& progress = subscriber_.progress;
-  if (progress.gap) return;
   update([&](PublisherStore& /*store*/) {
-    progress.gap = {.after_batch = progress.imported.serial,
-                    .last_batch = std::max(status.acknowledged.serial, progress.imported.serial),
-                    .after_export = progress.confirmed.mark.serial};
+    progress.gap = widened_gap(progress, status);
     if (status.acknowledged.serial > progress.imported.serial) progress.imported = status.acknowledged;
   });
 }

@@ -90,6 +90,7 @@ class Link {
   void export_new();
 
   void plan_recovery(const Disagreement& disagreement, const SiteStatus& status, const Recovery& recovery);
+  void release_rows();
   void bring_back(const Recovery& recovery);
   void carry_out(const Recovery& recovery);
 

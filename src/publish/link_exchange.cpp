@@ -15,11 +15,12 @@ std::string sample_of(Desk& desk, const Shared& table) {
   Buffer items;
   size_t rows = 0;
   const Watcher::View view(desk.watcher, false);
-  desk.source->read({.table = table.live.table, .columns = table.live.columns, .filter = table.filter},
-                    [&](Batch& batch) {
-                      for (size_t i = 0; i < batch.size() && rows++ < kSampleRows && items.size() < (size_t{4} << 20U); ++i)
-                        put_item(items, {.key = pack_cells(batch[i], table.live.key, batch.arena()), .after = pack(batch[i], batch.arena())});
-                    });
+  desk.source->read(
+      {.table = table.live.table, .columns = table.live.columns, .filter = table.filter}, [&](Batch& batch) {
+        for (size_t i = 0; i < batch.size() && rows++ < kSampleRows && items.size() < (size_t{4} << 20U); ++i)
+          put_item(items, {.key = pack_cells(batch[i], table.live.key, batch.arena()),
+                           .after = pack(batch[i], batch.arena())});
+      });
   return std::string(items.view());
 }
 
@@ -37,7 +38,12 @@ PublishedTable published(const Shared& table, const Subscriber& subscriber) {
 
 void Link::define(bool rebuilds) {
   Progress& progress = subscriber_.progress;
-  SiteDefinition definition{subscriber_.settings.id, subscriber_.name, number_, 0, subscriber_.settings.adopts, rebuilds,
+  SiteDefinition definition{subscriber_.settings.id,
+                            subscriber_.name,
+                            number_,
+                            0,
+                            subscriber_.settings.adopts,
+                            rebuilds,
                             subscriber_.settings.retention_seconds};
   std::map<std::string, std::uint64_t> layouts;
   std::uint64_t version = 0;
@@ -56,7 +62,8 @@ void Link::define(bool rebuilds) {
       const std::string name = key_of(table.name());
       layouts_.emplace_back(table.name(), layouts[name] = table.layout_hash());
       PublishedTable& entry = definition.tables.emplace_back(published(table, subscriber_));
-      if (progress.layouts.contains(name) && progress.layouts[name] != layouts[name]) entry.sample = sample_of(*desk, table);
+      if (progress.layouts.contains(name) && progress.layouts[name] != layouts[name])
+        entry.sample = sample_of(*desk, table);
       if (table.has_generated_key && !progress.layouts.contains(name))
         interleave_keys(*desk->target, *table.live.table, definition.key_step, Publication::kOwnNumber, 0);
     }
@@ -84,13 +91,14 @@ void Link::import_part(const JournalPart& part, Importer::Settings settings, con
   settings.is_staging = is_staging_;
   settings.memory_bytes = options_.memory_bytes / 2;
   LogEntry entry = import_log_;
-  const Importer::Result result = Importer(*desk, subscriber_, tables, settings).run(incoming, [&](const Importer::Result& done) {
-    advance();
-    subscriber_.progress.last_change = std::max(subscriber_.progress.last_change, done.last_change);
-    entry.counts += done.counts;
-    entry.last_transaction = std::max(entry.last_transaction, done.last_change);
-    log(entry, desk->store);
-  });
+  const Importer::Result result =
+      Importer(*desk, subscriber_, tables, settings).run(incoming, [&](const Importer::Result& done) {
+        advance();
+        subscriber_.progress.last_change = std::max(subscriber_.progress.last_change, done.last_change);
+        entry.counts += done.counts;
+        entry.last_transaction = std::max(entry.last_transaction, done.last_change);
+        log(entry, desk->store);
+      });
   import_log_ = entry;
   outcome_.imported += result.counts;
   outcome_.conflicts += result.conflicts;
@@ -109,7 +117,8 @@ void Link::import_new(const Collection& collection, Importer::Mode mode) {
     import_part({.serial = batch.serial}, {.mode = mode}, [&] { progress.imported = batch; });
     has_imported = true;
   }
-  if (!has_imported && progress.waiting > 0 && collection.thorough && mode == Importer::Mode::Usual) import_part({}, {}, [] {});
+  if (!has_imported && progress.waiting > 0 && collection.thorough && mode == Importer::Mode::Usual)
+    import_part({}, {}, [] {});
   if (!unsent.empty()) site_->acknowledge(progress.imported);
   if (progress.waiting > 0 && mode == Importer::Mode::Usual) clear_refusals();
 }
@@ -155,12 +164,13 @@ std::set<TableName> Link::export_once(std::set<TableName> complete, const std::o
     return miscounted();
   }
 
-  Offer offer{.mark = out.delivery.mark = Mark::after(resumption ? resumption->after_serial : progress.confirmed.mark.serial),
-              .imported = progress.imported,
-              .complete = out.complete,
-              .filtered = out.filtered,
-              .max_delete = resumption ? resumption->max_delete : options_.max_delete,
- .recovers = resumption.has_value()};
+  Offer offer{
+      .mark = out.delivery.mark = Mark::after(resumption ? resumption->after_serial : progress.confirmed.mark.serial),
+      .imported = progress.imported,
+      .complete = out.complete,
+      .filtered = out.filtered,
+      .max_delete = resumption ? resumption->max_delete : options_.max_delete,
+      .recovers = resumption.has_value()};
   export_log_.last_transaction = std::max(export_log_.last_transaction, out.last_transaction);
   update([&](PublisherStore& store) {
     progress.offered = out.delivery;
@@ -217,7 +227,8 @@ void Link::stage(Outgoing& out, Offer& offer) {
             import_new({false, options_.max_delete}, Importer::Mode::Usual);
             since_pause = 0;
           }
-          running.counts += site_->stage(offer.mark, offer.pieces++, {out.tables[table], std::string(bytes)}, is_long && !is_new);
+          running.counts +=
+              site_->stage(offer.mark, offer.pieces++, {out.tables[table], std::string(bytes)}, is_long && !is_new);
           running.counts.inserted += is_new ? items.size() : 0;
           since_pause += items.size();
           if (since_log.seconds() > 1) pause();

@@ -6,11 +6,13 @@ namespace syncline {
 namespace {
 
 Merged parked(const Packed& publisher, ConflictKind kind, std::string cause, std::vector<std::string> contested = {}) {
-  return {.row = publisher, .conflict = kind, .waits = true, .contested = std::move(contested), .cause = std::move(cause)};
+  return {
+      .row = publisher, .conflict = kind, .waits = true, .contested = std::move(contested), .cause = std::move(cause)};
 }
 
 // One side has deleted the row, and the other has written it.
-Merged merge_existence(const MergeRules& rules, const Packed& subscriber, const Packed& publisher, const Stance& stance) {
+Merged merge_existence(const MergeRules& rules, const Packed& subscriber, const Packed& publisher,
+                       const Stance& stance) {
   std::string cause = subscriber ? "the publisher deleted a row that the subscriber changed"
                                  : "the subscriber deleted a row that the publisher changed";
   const Policy policy = stance.overruling.value_or(rules.of_rows);
@@ -49,8 +51,8 @@ class ColumnMerger {
     if (!blocker_.empty()) return parked(publisher_, ConflictKind::Edits, blocker_, merged_.contested);
     merged_.row = pack(row_, arena_);
     if (!unsure_.empty()) {
-      return parked(merged_.row, ConflictKind::Sum, "after a restore, it cannot be told whether this change is already counted",
-                    unsure_);
+      return parked(merged_.row, ConflictKind::Sum,
+                    "after a restore, it cannot be told whether this change is already counted", unsure_);
     }
     if (merged_.winner != Winner::Nobody) {
       merged_.conflict = ConflictKind::Edits;
@@ -109,15 +111,17 @@ Merged merge(const MergeRules& rules, const Packed& base, const Packed& subscrib
              const Stance& stance, Arena& arena) {
   if (!subscriber) {
     if (!base || !publisher) return {.row = publisher};
-    return publisher == base && !stance.publisher_touched ? Merged() : merge_existence(rules, subscriber, publisher, stance);
+    return publisher == base && !stance.publisher_touched ? Merged()
+                                                          : merge_existence(rules, subscriber, publisher, stance);
   }
   if (!publisher) {
     if (!base) return {.row = subscriber};
-    return subscriber == base && !stance.subscriber_touched ? Merged() : merge_existence(rules, subscriber, publisher, stance);
+    return subscriber == base && !stance.subscriber_touched ? Merged()
+                                                            : merge_existence(rules, subscriber, publisher, stance);
   }
   if (!base && stance.twins != Stance::Twins::Merge) {
     if (stance.twins == Stance::Twins::ParkIfDifferent && subscriber == publisher) return {.row = publisher};
-    return parked(publisher, ConflictKind::Key, "both sides gave this key to a new row");
+    return parked(publisher, ConflictKind::Key, "each side has its own row with this key");
   }
   const bool plain = stance.sums == Stance::Sums::Add && std::ranges::none_of(rules.columns, &Column::generated);
   if (publisher == base && plain) return {.row = subscriber};

@@ -15,7 +15,7 @@ constexpr std::string_view kPolicies = "latest|publisher|subscriber|manual|sum";
 
 struct MergeRules {
   std::vector<Column> columns;
-  std::vector<Policy> policies;  // one for each
+  std::vector<Policy> policies;     // one for each
   Policy of_rows = Policy::Latest;  // between an edit and a delete
 };
 

@@ -12,7 +12,8 @@ OwnTable::OwnTable(Target& target, std::string_view name, const std::vector<Part
   Index key{.unique = true, .primary = true};
   for (const Part& part : parts) {
     const bool in_key = table_.columns.size() < key_size;
-    Column& column = table_.columns.emplace_back(Column{.name = part.name, .type = Type::of(part.kind), .nullable = !in_key});
+    Column& column =
+        table_.columns.emplace_back(Column{.name = part.name, .type = Type::of(part.kind), .nullable = !in_key});
     if (in_key) key.columns.emplace_back(part.name);
     if (in_key && part.kind != Kind::Integer) column.type.length = 64;
   }
@@ -53,7 +54,8 @@ void OwnTable::write(Operation operation, Rows rows) {
     target_.write(destination, operation, rows);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Refused) throw;
-    throw Error(ErrorKind::Failed, fmt::format("cannot write to {}: {}", table_.name.name, error.what()), "", error.code());
+    throw Error(ErrorKind::Failed, fmt::format("cannot write to {}: {}", table_.name.name, error.what()), "",
+                error.code());
   }
 }
 

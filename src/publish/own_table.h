@@ -51,7 +51,9 @@ class OwnTable {
 class Transaction {
  public:
   explicit Transaction(Target& target) : target_(target) { target.begin(); }
-  ~Transaction() { if (!committed_) target_.rollback(); }
+  ~Transaction() {
+    if (!committed_) target_.rollback();
+  }
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
 

@@ -23,7 +23,8 @@ Desk::Desk(const Address& address, const Environment& environment)
 void Desk::refresh(const std::vector<Subscriber>& subscribers) {
   std::set<std::string> choices;
   for (const Subscriber& subscriber : subscribers)
-    choices.insert(fmt::format("{}\2{}\3", fmt::join(subscriber.settings.tables, "\1"), fmt::join(subscriber.settings.excludes, "\1")));
+    choices.insert(fmt::format("{}\2{}\3", fmt::join(subscriber.settings.tables, "\1"),
+                               fmt::join(subscriber.settings.excludes, "\1")));
   std::string choice = fmt::to_string(fmt::join(choices, ""));
   if (choice == choice_ && !watcher.is_stale()) return;
   choice_.reset();
@@ -39,7 +40,8 @@ std::vector<Shared> Desk::shared_with(const Subscriber& subscriber, std::vector<
     if (!subscriber.takes(table, default_schema)) continue;
     if (!watcher.watched().contains(table.name)) {
       if (notes != nullptr && watcher.obstacles().contains(table.name))
-        notes->push_back(fmt::format("{} is left out, since {}", table.name.display(), watcher.obstacles().at(table.name)));
+        notes->push_back(
+            fmt::format("{} is left out, since {}", table.name.display(), watcher.obstacles().at(table.name)));
       continue;
     }
     Shared& shared = all.emplace_back(Shared{.watched = &watcher.watched().at(table.name),
@@ -72,7 +74,8 @@ Publisher::Publisher(const Address& address, const Environment& environment, siz
 Pool<Desk>::Lease Publisher::fresh_desk(const Subscriber& subscriber) {
   Pool<Desk>::Lease lease = desk();
   const std::lock_guard lock(list_mutex_);
-  if (std::ranges::count(subscribers_, subscriber.number, &Subscriber::number) == 0) subscribers_ = lease->store.subscribers();
+  if (std::ranges::count(subscribers_, subscriber.number, &Subscriber::number) == 0)
+    subscribers_ = lease->store.subscribers();
   lease->refresh(subscribers_);
   lease->publication = lease->store.publication();
   return lease;
@@ -82,7 +85,8 @@ void Publisher::check_connections() {
   std::vector<Pool<Desk>::Lease> idle;
   while (Pool<Desk>::Lease lease = desks_.take_if_idle()) idle.push_back(std::move(lease));
   for (const Pool<Desk>::Lease& lease : idle) {
-    if (lease->target->identity().database != identity_) throw Error(ErrorKind::Transient, "the publisher's file was replaced");
+    if (lease->target->identity().database != identity_)
+      throw Error(ErrorKind::Transient, "the publisher's file was replaced");
     lease->store.publication();
     lease->source->renew();
     lease->source->release();
@@ -106,7 +110,8 @@ void Publisher::purge() {
   std::map<Tag, std::string> positions;
   for (const Subscriber& subscriber : subscribers) {
     const Delivery& has = subscriber.progress.confirmed;
-    if (has.position.empty() || now - has.time > subscriber.settings.retention_seconds * temporal::kMicrosPerSecond) continue;
+    if (has.position.empty() || now - has.time > subscriber.settings.retention_seconds * temporal::kMicrosPerSecond)
+      continue;
     oldest = std::min(oldest, has.time);
     for (const auto& [name, watched] : lease->watcher.watched()) {
       if (!subscriber.takes(*watched.watch.table, lease->default_schema)) continue;

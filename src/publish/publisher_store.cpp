@@ -9,18 +9,20 @@
 template <class Inner>
 struct nlohmann::adl_serializer<std::optional<Inner>> {
   static void to_json(json& out, const std::optional<Inner>& value) { out = value ? json(*value) : json(); }
-  static void from_json(const json& in, std::optional<Inner>& value) { value = in.is_null() ? std::nullopt : std::optional(in.get<Inner>()); }
+  static void from_json(const json& in, std::optional<Inner>& value) {
+    value = in.is_null() ? std::nullopt : std::optional(in.get<Inner>());
+  }
 };
 
 namespace syncline {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Publication, key_step, last_number, policies)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SubscriberSettings, id, sealed_address, tables, excludes, filters, directions,
-                                                adopts, retention_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SubscriberSettings, id, sealed_address, tables, excludes, filters,
+                                                directions, adopts, retention_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Delivery, mark, position, time, fingerprints)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress::Gap, after_batch, last_batch, after_export, replayed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, imported, last_change, confirmed, offered, gap, highest_keys, layouts,
-                                                cycles, last_id, waiting, has_resends)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress::Gap, batches, after_export, replayed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, imported, last_change, confirmed, offered, gap, highest_keys,
+                                                layouts, cycles, last_id, waiting, has_resends)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -39,13 +41,31 @@ PublisherStore::PublisherStore(Target& target)
       target_(target),
       publication_(target, "publication", {{"id"}, {"version"}, {"settings", Kind::Text}}),
       subscribers_(target, "subscribers",
-                   {{"site_number"}, {"epoch"}, {"active"}, {"name", Kind::Text}, {"description", Kind::Text},
-                    {"address", Kind::Text}, {"service_lock", Kind::Text}, {"settings", Kind::Text}, {"progress", Kind::Text}}),
-      resends_(target, "resends", {{"site_number"}, {"id"}, {"export"}, {"table_name", Kind::Text}, {"row_keys", Kind::Bytes}}, 2),
+                   {{"site_number"},
+                    {"epoch"},
+                    {"active"},
+                    {"name", Kind::Text},
+                    {"description", Kind::Text},
+                    {"address", Kind::Text},
+                    {"service_lock", Kind::Text},
+                    {"settings", Kind::Text},
+                    {"progress", Kind::Text}}),
+      resends_(target, "resends",
+               {{"site_number"}, {"id"}, {"export"}, {"table_name", Kind::Text}, {"row_keys", Kind::Bytes}}, 2),
       arrivals_(target, "arrivals", {{"site_number"}, {"id"}, {"written"}, {"entries", Kind::Bytes}}, 2),
       log_(target, "publish_log",
-           {{"site_number"}, {"slot"}, {"cycle"}, {"subscriber", Kind::Text}, {"direction", Kind::Text}, {"started"}, {"updated_at"},
-            {"inserted"}, {"updated"}, {"deleted"}, {"last_transaction"}, {"outcome", Kind::Text}},
+           {{"site_number"},
+            {"slot"},
+            {"cycle"},
+            {"subscriber", Kind::Text},
+            {"direction", Kind::Text},
+            {"started"},
+            {"updated_at"},
+            {"inserted"},
+            {"updated"},
+            {"deleted"},
+            {"last_transaction"},
+            {"outcome", Kind::Text}},
            2),
       installed_(publication_.is_in(target.tables())) {}
 
@@ -68,10 +88,13 @@ void PublisherStore::uninstall() {
 Publication PublisherStore::publication(bool locks) {
   Publication publication;
   if (!installed_) return publication;
-  publication_.read("", [&](Row row) {
-    check_publish_version(row[1].integer());
-    publication = nlohmann::json::parse(row[2].bytes());
-  }, locks);
+  publication_.read(
+      "",
+      [&](Row row) {
+        check_publish_version(row[1].integer());
+        publication = nlohmann::json::parse(row[2].bytes());
+      },
+      locks);
   return publication;
 }
 
@@ -112,16 +135,23 @@ std::optional<Subscriber> PublisherStore::subscriber(int site_number) {
 void PublisherStore::write(Operation operation, const Subscriber& s, std::int64_t epoch) {
   const std::string settings = stored_text(s.settings);
   const std::string progress = stored_text(s.progress);
-  const std::vector row = {number(s.number),          number(epoch),           number(s.active),
-                           Value::of_text(s.name),    text_or_null(s.description), Value::of_text(s.address),
-                           text_or_null(s.service_lock), Value::of_text(settings), Value::of_text(progress)};
+  const std::vector row = {number(s.number),
+                           number(epoch),
+                           number(s.active),
+                           Value::of_text(s.name),
+                           text_or_null(s.description),
+                           Value::of_text(s.address),
+                           text_or_null(s.service_lock),
+                           Value::of_text(settings),
+                           Value::of_text(progress)};
   subscribers_.write(operation, {row, row.size()});
 }
 
 void PublisherStore::add(const Subscriber& subscriber) { write(Operation::Insert, subscriber, subscriber.epoch); }
 
 void PublisherStore::remove(const Subscriber& subscriber) {
-  for (OwnTable* table : {&subscribers_, &resends_, &log_}) table->erase(fmt::format("site_number = {}", subscriber.number));
+  for (OwnTable* table : {&subscribers_, &resends_, &log_})
+    table->erase(fmt::format("site_number = {}", subscriber.number));
 }
 
 void PublisherStore::update(Subscriber& subscriber, const std::function<void()>& work) {
@@ -129,7 +159,8 @@ void PublisherStore::update(Subscriber& subscriber, const std::function<void()>&
   try {
     Transaction transaction(target_);
     std::int64_t epoch = -1;
-    subscribers_.read(fmt::format("site_number = {}", subscriber.number), [&](Row row) { epoch = row[1].integer(); }, true, 2);
+    subscribers_.read(
+        fmt::format("site_number = {}", subscriber.number), [&](Row row) { epoch = row[1].integer(); }, true, 2);
     if (epoch != subscriber.epoch) throw Error(ErrorKind::Contended, "another process has changed the subscriber");
     work();
     write(Operation::Update, subscriber, ++subscriber.epoch);
@@ -140,18 +171,22 @@ void PublisherStore::update(Subscriber& subscriber, const std::function<void()>&
   }
 }
 
-void PublisherStore::add_resends(Subscriber& subscriber, const TableName& table, std::string_view keys, bool is_staging) {
+void PublisherStore::add_resends(Subscriber& subscriber, const TableName& table, std::string_view keys,
+                                 bool is_staging) {
   if (keys.empty()) return;
   const std::string name = key_of(table);
   subscriber.progress.has_resends = true;
   const bool comes_too_late = is_staging || subscriber.progress.offered;
-  resends_.insert({{number(subscriber.number), number(++subscriber.progress.last_id),
-                    number(subscriber.next_export() + (comes_too_late ? 1 : 0)), Value::of_text(name), Value::of_blob(keys)}});
+  resends_.insert(
+      {{number(subscriber.number), number(++subscriber.progress.last_id),
+        number(subscriber.next_export() + (comes_too_late ? 1 : 0)), Value::of_text(name), Value::of_blob(keys)}});
 }
 
-void PublisherStore::each_resend(const Subscriber& subscriber, const std::function<void(const std::string&, std::string_view)>& visit) {
+void PublisherStore::each_resend(const Subscriber& subscriber,
+                                 const std::function<void(const std::string&, std::string_view)>& visit) {
   if (subscriber.progress.has_resends)
-    resends_.read(fmt::format("site_number = {}", subscriber.number), [&](Row row) { visit(text_of(row[3]), row[4].bytes()); });
+    resends_.read(fmt::format("site_number = {}", subscriber.number),
+                  [&](Row row) { visit(text_of(row[3]), row[4].bytes()); });
 }
 
 void PublisherStore::confirm(Subscriber& subscriber) {
@@ -170,8 +205,8 @@ void PublisherStore::add_arrivals(Subscriber& subscriber, std::span<const Arriva
                      Value::of_blob({reinterpret_cast<const char*>(arrivals.data()), arrivals.size_bytes()})}});
 }
 
-void PublisherStore::each_arrival(const std::function<void(const Arrival&)>& visit) {
-  arrivals_.read("", [&](Row row) {
+void PublisherStore::each_arrival(std::int64_t since, const std::function<void(const Arrival&)>& visit) {
+  arrivals_.read(fmt::format("written >= {}", since), [&](Row row) {
     for (const char* at = row[3].bytes().begin(); at != row[3].bytes().end();) visit(take_raw<Arrival>(at));
   });
 }
@@ -196,10 +231,16 @@ std::vector<LogEntry> PublisherStore::log_of(const Subscriber& subscriber) {
   std::vector<LogEntry> entries;
   log_.read(fmt::format("site_number = {}", subscriber.number), [&](Row row) {
     const auto count = [&](size_t cell) { return static_cast<std::uint64_t>(row[cell].integer()); };
-    entries.push_back({row[2].integer(), row[4].bytes() == "export", row[5].integer(), row[6].integer(),
-                       {count(7), count(8), count(9)}, row[10].integer(), nlohmann::json::parse('"' + text_of(row[11]) + '"')});
+    entries.push_back({row[2].integer(),
+                       row[4].bytes() == "export",
+                       row[5].integer(),
+                       row[6].integer(),
+                       {count(7), count(8), count(9)},
+                       row[10].integer(),
+                       nlohmann::json::parse('"' + text_of(row[11]) + '"')});
   });
-  std::ranges::sort(entries, std::greater(), [](const LogEntry& entry) { return std::pair(entry.cycle, entry.is_export); });
+  std::ranges::sort(entries, std::greater(),
+                    [](const LogEntry& entry) { return std::pair(entry.cycle, entry.is_export); });
   return entries;
 }
 

@@ -24,8 +24,9 @@ struct LogEntry {
 
 // When a subscriber changed a row that the publisher then imported.
 struct Arrival {
-  static constexpr std::uint32_t kWhole = 1;     // the row was made or deleted from a later state than the publisher had
+  static constexpr std::uint32_t kWhole = 1;  // the row was made or deleted from a later state than the publisher had
   static constexpr std::uint32_t kReplayed = 2;  // from an export that the subscriber had kept
+  static constexpr std::uint32_t kUnsent = 4;    // it came after all that the subscriber had kept
 
   std::uint64_t key_hash = 0;
   std::int64_t time = 0;
@@ -60,12 +61,13 @@ class PublisherStore {
 
   // Keys, packed one after another, that go with the first export that starts from now on.
   void add_resends(Subscriber& subscriber, const TableName& table, std::string_view keys, bool is_staging);
-  void each_resend(const Subscriber& subscriber, const std::function<void(const std::string& table, std::string_view keys)>& visit);
+  void each_resend(const Subscriber& subscriber,
+                   const std::function<void(const std::string& table, std::string_view keys)>& visit);
   // Makes the offered delivery the confirmed one.
   void confirm(Subscriber& subscriber);
 
   void add_arrivals(Subscriber& subscriber, std::span<const Arrival> arrivals);
-  void each_arrival(const std::function<void(const Arrival&)>& visit);
+  void each_arrival(std::int64_t since, const std::function<void(const Arrival&)>& visit);
   void purge_arrivals(std::int64_t before);
 
   // Each subscriber keeps the entries of its last 1,000 cycles.

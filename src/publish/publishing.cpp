@@ -38,7 +38,8 @@ void run_hook(std::string command, const Subscriber& subscriber, const std::stri
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t process = 0;
   int status = -1;
-  if (posix_spawn(&process, "/bin/sh", &actions, &attributes, arguments.data(), environment.data()) == 0) waitpid(process, &status, 0);
+  if (posix_spawn(&process, "/bin/sh", &actions, &attributes, arguments.data(), environment.data()) == 0)
+    waitpid(process, &status, 0);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (status != 0) fmt::print(stderr, "syncline: the --on-service-lock command failed for {}\n", subscriber.name);
@@ -64,7 +65,8 @@ class Service {
         options_(options),
         outer_(environment.cancellation),
         grace_(environment.cancellation),
-        environment_{environment.drivers, options.every ? grace_.inner : environment.cancellation, environment.observer},
+        environment_{environment.drivers, options.every ? grace_.inner : environment.cancellation,
+                     environment.observer},
         on_cycle_(on_cycle) {}
 
   std::vector<Outcome> run() {
@@ -86,7 +88,9 @@ class Service {
   }
 
  private:
-  [[nodiscard]] bool is_over() const { return outer_.requested() || (options_.until && temporal::now() >= *options_.until); }
+  [[nodiscard]] bool is_over() const {
+    return outer_.requested() || (options_.until && temporal::now() >= *options_.until);
+  }
 
   // Gives false if it was cut short.
   bool wait(Cancellation& cancellation, milliseconds period) const {
@@ -129,7 +133,8 @@ class Service {
     std::set<int> served;
     do {
       for (const Subscriber& subscriber : subscribers) {
-        if (served.insert(subscriber.number).second) threads.start([&, subscriber] { serve(publisher, subscriber, options, stop); });
+        if (served.insert(subscriber.number).second)
+          threads.start([&, subscriber] { serve(publisher, subscriber, options, stop); });
       }
       if (!options_.every || !wait(outer_, milliseconds(1000))) break;
       publisher.purge();
@@ -159,17 +164,20 @@ class Service {
 }  // namespace
 
 LinkOptions link_options(const PublishOptions& options, const Environment& environment, size_t subscribers) {
-  const size_t memory_bytes = std::max<size_t>(options.memory_bytes / std::max<size_t>(subscribers, 1), size_t{1} << 20U);
+  const size_t memory_bytes =
+      std::max<size_t>(options.memory_bytes / std::max<size_t>(subscribers, 1), size_t{1} << 20U);
   LinkOptions link{.open_site =
                        [&environment, memory_bytes](const Subscriber& subscriber, bool may_be_new) {
-                         return open_database_site(unseal_address(subscriber.settings.sealed_address), may_be_new, environment, memory_bytes / 2);
+                         return open_database_site(unseal_address(subscriber.settings.sealed_address), may_be_new,
+                                                   environment, memory_bytes / 2);
                        },
                    .export_limit = options.every ? std::optional(options.export_limit) : std::nullopt,
                    .max_delete = options.max_delete,
                    .memory_bytes = memory_bytes / 2,
                    .logs_idle_cycles = !options.every || *options.every >= std::chrono::seconds(1)};
   if (!options.on_service_lock.empty()) {
-    link.on_service_lock = [command = options.on_service_lock](const Subscriber& subscriber, const std::string& reason) {
+    link.on_service_lock = [command = options.on_service_lock](const Subscriber& subscriber,
+                                                               const std::string& reason) {
       run_hook(command, subscriber, reason);
     };
   }

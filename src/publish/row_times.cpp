@@ -6,12 +6,16 @@ namespace syncline {
 
 void RowTimes::add(const Arrival& arrival, int subscriber) {
   const bool own = static_cast<int>(arrival.site) == subscriber;
-  const auto raise = [&](std::int64_t& time) { time = std::max(time, arrival.time); };
-  raise(own ? from_itself : from_others);
-  if (!own && (arrival.flags & Arrival::kReplayed) != 0) raise(replayed_by_others);
-  if ((arrival.flags & Arrival::kWhole) == 0) return;
-  if (own && (arrival.flags & Arrival::kReplayed) == 0) raise(made_whole_by_itself);
-  is_made_whole_by_others = is_made_whole_by_others || !own;
+  const auto is = [&](std::uint32_t flag) { return (arrival.flags & flag) != 0; };
+  if (own) {
+    has_own_unsent = has_own_unsent || is(Arrival::kUnsent);
+    is_made_whole_by_own_unsent = is_made_whole_by_own_unsent || (is(Arrival::kUnsent) && is(Arrival::kWhole));
+    return;
+  }
+  std::int64_t& time = is(Arrival::kReplayed) ? replayed_by_others : from_others;
+  time = std::max(time, arrival.time);
+  has_others_unsent = has_others_unsent || is(Arrival::kUnsent);
+  is_made_whole_by_others = is_made_whole_by_others || is(Arrival::kWhole);
 }
 
 std::uint64_t hash_of_key(const TableName& table, std::string_view key) {
@@ -21,8 +25,10 @@ std::uint64_t hash_of_key(const TableName& table, std::string_view key) {
 TimesByKey read_row_times(Desk& desk, const Subscriber& subscriber, const std::vector<const Shared*>& tables,
                           const std::vector<std::uint64_t>* hashes) {
   TimesByKey times;
-  const auto is_wanted = [&](std::uint64_t hash) { return hashes == nullptr || std::ranges::binary_search(*hashes, hash); };
-  desk.store.each_arrival([&](const Arrival& arrival) {
+  const auto is_wanted = [&](std::uint64_t hash) {
+    return hashes == nullptr || std::ranges::binary_search(*hashes, hash);
+  };
+  desk.store.each_arrival(subscriber.progress.confirmed.time, [&](const Arrival& arrival) {
     if (is_wanted(arrival.key_hash)) times[arrival.key_hash].add(arrival, subscriber.number);
   });
   const Watcher::View view(desk.watcher, false);
@@ -73,17 +79,24 @@ Stance::Sums sums_of_export(const Item& item, const RowTimes& times) {
 
 }  // namespace
 
-std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, bool is_export, bool has_generated_key) {
-  if (times.made_whole_by_itself > item.time || (is_export && times.replayed_by_others >= item.time)) return std::nullopt;
-  const bool edited_since = times.last_edit > item.time;
-  Stance stance{.subscriber_is_later = item.time >= std::max({times.last_edit, times.from_others, times.from_itself}),
-                .publisher_touched = edited_since,
+// An export's times are by the publisher's clock, and a batch's by the subscriber's.
+std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, GapItem kind, bool has_generated_key) {
+  const bool is_export = kind == GapItem::Export;
+  if (is_export && item.has(Item::kUnsure)) return Stance{.twins = Stance::Twins::ParkIfDifferent};
+  const bool is_outdated = kind != GapItem::Unsent && times.has_own_unsent;
+  if ((is_outdated && times.is_made_whole_by_own_unsent) || (is_export && times.replayed_by_others >= item.time))
+    return std::nullopt;
+  const bool edited_since = times.last_edit > (is_export ? item.time : 0);
+  const bool is_later =
+      is_export ? !edited_since && !times.has_others_unsent : item.time >= std::max(times.last_edit, times.from_others);
+  Stance stance{.subscriber_is_later = is_later && !is_outdated,
+                .publisher_touched = is_export && edited_since,
                 .existence = Stance::Existence::LaterWins};
   if (is_export) stance.sums = sums_of_export(item, times);
   // A difference that is older than the backup is no conflict, and no policy applies to it.
   if (!edited_since) stance.overruling = Policy::Latest;
   if (!item.before) {
-    const bool is_reused = edited_since && (times.first_edit > item.time || has_generated_key);
+    const bool is_reused = edited_since && (!is_export || times.first_edit > item.time || has_generated_key);
     if (is_reused) stance.twins = Stance::Twins::ParkIfDifferent;
     if (is_export || times.is_made_whole_by_others) stance.sums = Stance::Sums::Leave;
   } else if (times.is_made_whole_by_others && stance.sums == Stance::Sums::Add) {

@@ -14,10 +14,11 @@ struct RowTimes {
   std::int64_t first_edit = 0;  // by its own application
   std::int64_t last_edit = 0;
   std::int64_t from_others = 0;
-  std::int64_t from_itself = 0;
   // Only after the publisher was restored; see Arrival.
   std::int64_t replayed_by_others = 0;
-  std::int64_t made_whole_by_itself = 0;
+  bool has_own_unsent = false;
+  bool is_made_whole_by_own_unsent = false;
+  bool has_others_unsent = false;
   bool is_made_whole_by_others = false;
 
   void add(const Arrival& arrival, int subscriber);
@@ -34,8 +35,10 @@ TimesByKey read_row_times(Desk& desk, const Subscriber& subscriber, const std::v
 // How to merge an item of the ordinary kind.
 Stance stance_for(const Item& item, const RowTimes& times, bool has_generated_key);
 
-// The same while a restored publisher gets back what it lost, which comes out of order. Gives nothing if the publisher
-// already has a later state that includes this.
-std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, bool is_export, bool has_generated_key);
+// What a restored publisher gets from a subscriber: first what that had not sent, and then the older things.
+enum class GapItem : std::uint8_t { Unsent, Batch, Export };
+
+// How to merge those. Gives nothing if the publisher already has a later state that includes the item.
+std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, GapItem kind, bool has_generated_key);
 
 }  // namespace syncline

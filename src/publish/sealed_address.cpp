@@ -40,7 +40,8 @@ std::string secret(bool makes) {
   if (const char* given = std::getenv("SYNCLINE_SECRET_KEY"); given != nullptr && *given != '\0') return given;
   const char* config = std::getenv("XDG_CONFIG_HOME");
   const char* home = std::getenv("HOME");
-  const fs::path path = (config != nullptr ? fs::path(config) : fs::path(home == nullptr ? "" : home) / ".config") / "syncline/secret-key";
+  const fs::path path = (config != nullptr ? fs::path(config) : fs::path(home == nullptr ? "" : home) / ".config") /
+                        "syncline/secret-key";
   std::error_code ignored;
   if (makes && path.is_absolute() && !fs::exists(path, ignored)) {
     fs::create_directories(path.parent_path(), ignored);
@@ -53,7 +54,8 @@ std::string secret(bool makes) {
   }
   std::string text;
   std::ifstream(path) >> text;
-  if (text.empty()) throw Error(ErrorKind::Usage, fmt::format("there is no key for its password in {}", path.string()), kHint);
+  if (text.empty())
+    throw Error(ErrorKind::Usage, fmt::format("there is no key for its password in {}", path.string()), kHint);
   return text;
 }
 
@@ -70,10 +72,13 @@ std::string key(bool makes) {
 std::string seal_address(Address address) {
   if (address.scheme == "sqlite") address.path = fs::weakly_canonical(fs::absolute(address.path));
   std::string plain = stored_text(address);
-  const auto is_secret = [](const auto& parameter) { return lowercase(parameter.first).find("password") != std::string::npos; };
+  const auto is_secret = [](const auto& parameter) {
+    return lowercase(parameter.first).find("password") != std::string::npos;
+  };
   if (address.password.empty() && std::ranges::none_of(address.parameters, is_secret)) return plain;
   std::string secret_key = key(true);
-  std::string box = random_bytes(crypto_secretbox_NONCEBYTES) + std::string(crypto_secretbox_MACBYTES + plain.size(), '\0');
+  std::string box =
+      random_bytes(crypto_secretbox_NONCEBYTES) + std::string(crypto_secretbox_MACBYTES + plain.size(), '\0');
   crypto_secretbox_easy(raw(box) + crypto_secretbox_NONCEBYTES, raw(plain), plain.size(), raw(box), raw(secret_key));
   std::string sealed;
   append_hex(sealed, box);
@@ -87,8 +92,8 @@ Address unseal_address(const std::string& sealed) {
   box.resize(std::max(box.size(), kOverhead));
   std::string plain(box.size() - kOverhead, '\0');
   std::string secret_key = key(false);
-  if (crypto_secretbox_open_easy(raw(plain), raw(box) + crypto_secretbox_NONCEBYTES, box.size() - crypto_secretbox_NONCEBYTES,
-                                 raw(box), raw(secret_key)) != 0) {
+  if (crypto_secretbox_open_easy(raw(plain), raw(box) + crypto_secretbox_NONCEBYTES,
+                                 box.size() - crypto_secretbox_NONCEBYTES, raw(box), raw(secret_key)) != 0) {
     throw Error(ErrorKind::Usage, "its password was stored under another key", kHint);
   }
   return nlohmann::json::parse(plain);

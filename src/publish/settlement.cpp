@@ -21,7 +21,8 @@ class Rewrite final : public Applier::Client {
  public:
   Rewrite(const LiveTable& live, const Packed& now, const Packed& wanted) : live_(live), now_(now), wanted_(wanted) {}
 
-  void decide(size_t /*table*/, std::span<const Item> /*items*/, std::span<Applier::Step> steps, Arena& /*arena*/) override {
+  void decide(size_t /*table*/, std::span<const Item> /*items*/, std::span<Applier::Step> steps,
+              Arena& /*arena*/) override {
     const Change written = now_ ? Change::Update : Change::Insert;
     steps[0] = {wanted_ ? written : Change::Delete, unpack(wanted_.value_or(now_.value_or("")), live_.columns.size())};
   }
@@ -40,7 +41,9 @@ class Rewrite final : public Applier::Client {
 
 Conflict find(Desk& desk, std::int64_t id) {
   std::optional<Conflict> conflict = desk.store.is_installed() ? desk.store.conflicts.find(id) : std::nullopt;
-  if (!conflict) throw Error(ErrorKind::Usage, fmt::format("there is no conflict {}", id), "List them with: syncline conflicts PUBLISHER");
+  if (!conflict)
+    throw Error(ErrorKind::Usage, fmt::format("there is no conflict {}", id),
+                "List them with: syncline conflicts PUBLISHER");
   return std::move(*conflict);
 }
 
@@ -85,23 +88,26 @@ void resolve(Publisher& publisher, std::int64_t id, const Choose& choose) {
 }  // namespace
 
 void settle_conflict(Publisher& publisher, std::int64_t id, Winner winner) {
-  resolve(publisher, id, [&](Conflict& conflict, const Shared& table, const Versions& versions, Arena& arena) -> Packed {
-    if (conflict.waits_at == 0) throw Error(ErrorKind::Usage, "that conflict does not wait", "Use --reverse to put back what lost.");
-    conflict.winner = winner;
-    const bool theirs = winner == Winner::Subscriber;
-    if (conflict.kind == ConflictKind::Key) return theirs ? versions.theirs : versions.now;
-    if (!theirs && conflict.kind != ConflictKind::Edits) return versions.now;
-    MergeRules rules = table.rules;
-    if (conflict.kind == ConflictKind::Sum && versions.base && versions.theirs && versions.now) {
-      // All but the sums was merged at the time.
-      std::vector<Value> row = unpack(*versions.theirs, rules.columns.size());
-      const std::vector<Value> base = unpack(*versions.base, row.size());
-      for (size_t i = 0; i < row.size(); ++i) row[i] = rules.policies[i] == Policy::Sum ? row[i] : base[i];
-      return merge(rules, versions.base, pack(row, arena), versions.now, {.overruling = Policy::Subscriber}, arena).row;
-    }
-    const Stance stance{.subscriber_touched = true, .overruling = theirs ? Policy::Subscriber : Policy::Publisher};
-    return merge(rules, versions.base, versions.theirs, versions.now, stance, arena).row;
-  });
+  resolve(
+      publisher, id, [&](Conflict& conflict, const Shared& table, const Versions& versions, Arena& arena) -> Packed {
+        if (conflict.waits_at == 0)
+          throw Error(ErrorKind::Usage, "that conflict does not wait", "Use --reverse to put back what lost.");
+        conflict.winner = winner;
+        const bool theirs = winner == Winner::Subscriber;
+        if (conflict.kind == ConflictKind::Key) return theirs ? versions.theirs : versions.now;
+        if (!theirs && conflict.kind != ConflictKind::Edits) return versions.now;
+        MergeRules rules = table.rules;
+        if (conflict.kind == ConflictKind::Sum && versions.base && versions.theirs && versions.now) {
+          // All but the sums was merged at the time.
+          std::vector<Value> row = unpack(*versions.theirs, rules.columns.size());
+          const std::vector<Value> base = unpack(*versions.base, row.size());
+          for (size_t i = 0; i < row.size(); ++i) row[i] = rules.policies[i] == Policy::Sum ? row[i] : base[i];
+          return merge(rules, versions.base, pack(row, arena), versions.now, {.overruling = Policy::Subscriber}, arena)
+              .row;
+        }
+        const Stance stance{.subscriber_touched = true, .overruling = theirs ? Policy::Subscriber : Policy::Publisher};
+        return merge(rules, versions.base, versions.theirs, versions.now, stance, arena).row;
+      });
 }
 
 void reverse_conflict(Publisher& publisher, std::int64_t id) {

@@ -19,4 +19,7 @@ struct Disagreement {
 
 Disagreement compare_histories(const Subscriber& subscriber, const SiteStatus& status);
 
+// For a publisher that went back: its gap, with what it has lost since that was noted.
+Progress::Gap widened_gap(const Progress& progress, const SiteStatus& status);
+
 }  // namespace syncline

@@ -86,6 +86,8 @@ struct JournalPart {
   bool is_export = false;
   std::int64_t serial = 0;
   std::int64_t ordinal = 0;
+  // A table's first load is not kept. This stands for those from `serial` on, and has the rows as they are agreed now.
+  bool is_first_load = false;
 };
 
 struct Offer {
@@ -117,7 +119,8 @@ class Site {
 
   // Puts what its application has committed into a new batch, if there is anything.
   virtual Collected collect(const Collection& collection) = 0;
-  // About how many rows it has changed that the publisher is not known to have. It needs no `define`, and writes nothing.
+  // About how many rows it has changed that the publisher is not known to have. It needs no `define`, and writes
+  // nothing.
   virtual std::uint64_t count_unsent() = 0;
   // In order, what came after these two. Gives nothing if some of that is no longer kept.
   virtual std::optional<std::vector<JournalPart>> journal(std::int64_t batch_serial, std::int64_t export_serial) = 0;

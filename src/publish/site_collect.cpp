@@ -11,7 +11,7 @@ namespace {
 
 // In a Trace, and then in the flags of an item that is still in the subscriber's form.
 constexpr unsigned kByApplication = Item::kTouched;
-constexpr unsigned kWasSent = 1U << 16U;
+constexpr unsigned kWasSent = Item::kWasSent;
 
 // Rows have left without an entry.
 struct Miscounted {
@@ -25,7 +25,7 @@ class Collector {
     if (!collection.recovery) return;
     const Mark& imported = collection.recovery->imported;
     went_back_ = is_copy_ || (imported != state_.acknowledged && std::ranges::count(state_.unsent, imported) == 0 &&
-                 imported.serial >= state_.acknowledged.serial);
+                              imported.serial >= state_.acknowledged.serial);
   }
 
   void run() {
@@ -61,7 +61,8 @@ class Collector {
       for (SiteTable& table : parts_.tables) {
         const auto watched = parts_.watcher.watched().find(table.live.table->name);
         if (watched == parts_.watcher.watched().end()) continue;
-        const Found& now = found[table.number] = gather(table, watched->second, changed.contains(watched->second.tag), raw);
+        const Found& now = found[table.number] =
+            gather(table, watched->second, changed.contains(watched->second.tag), raw);
         moved = moved || now.compared || (now.rows && *now.rows != parts_.state_of(table).rows);
       }
       moved = moved || !changed.empty();
@@ -88,22 +89,24 @@ class Collector {
   Found gather(SiteTable& table, const Watched& watched, bool changed, ItemSpool& raw) {
     const Tally tally = changed ? feed_.tally(watched.tag, state_.position, "") : Tally();
     Found found{.watched = &watched,
-                .compared = parts_.state_of(table).fingerprint != watched.fingerprint || tally.truncated || tally.cascaded ||
-                            tally.unknown || went_back_ || doubted_.contains(table.number) ||
+                .compared = parts_.state_of(table).fingerprint != watched.fingerprint || tally.truncated ||
+                            tally.cascaded || tally.unknown || went_back_ || doubted_.contains(table.number) ||
                             (watched.has_blind_spot && collection_.thorough)};
     if (!found.compared && (changed || collection_.thorough)) found.rows = feed_.recount(watched.watch, tally, "");
     if (!changed && !found.compared) return found;
     parts_.watcher.check({table.live.table->name});
     KeyFold keys(table.live.key.size(), parts_.memory_bytes / 4);
-    const std::int64_t sent_until = went_back_ && !is_copy_ && collection_.recovery ? collection_.recovery->last_change : temporal::kMinusInfinity;
+    const std::int64_t sent_until =
+        went_back_ && !is_copy_ && collection_.recovery ? collection_.recovery->last_change : temporal::kMinusInfinity;
     // After a restore, positions mean nothing. What has been collected has mostly been purged.
-    parts_.watcher.read_entries(watched, went_back_ ? "" : state_.position, [&](Row key, std::int64_t time, int origin) {
-      if (origin == 0) {
-        keys.add(key, {time, time <= sent_until ? kWasSent : kByApplication});
-      } else if (parts_.watcher.has_other_triggers()) {
-        keys.add(key);
-      }
-    });
+    parts_.watcher.read_entries(watched, went_back_ ? "" : state_.position,
+                                [&](Row key, std::int64_t time, int origin) {
+                                  if (origin == 0) {
+                                    keys.add(key, {time, time <= sent_until ? kWasSent : kByApplication});
+                                  } else if (parts_.watcher.has_other_triggers()) {
+                                    keys.add(key);
+                                  }
+                                });
     if (found.compared) compare(table, keys);
     keys.drain(8192, [&](Rows some, std::span<const Trace> traces) { read_rows(table, some, traces, raw); });
     return found;
@@ -126,7 +129,7 @@ class Collector {
       for (size_t i = 0; i < batch.size(); ++i) {
         const Agreed agreed = table.decode_agreed(batch[i], batch.arena());
         if (!agreed.row) continue;
-        const std::string_view theirs = pack_cells(unpack(*agreed.row, table.theirs().size()), table.live.key, batch.arena());
+        const std::string_view theirs = table.key_of(*agreed.row, batch.arena());
         if (table.key_to_site(theirs, key, batch.arena()).empty())
           comparer.add_target({hash_128(pack(key, batch.arena())), agreed.settled}, false, key);
       }
@@ -178,7 +181,8 @@ class Collector {
         }
         const std::vector<Agreed> agreed = table.read_agreed(items, arena);
         for (size_t i = 0; i < items.size(); ++i) {
-          if (const std::optional<Item> item = change_of(table, items[i], agreed[i], arena)) batch.add(table.number, *item);
+          if (const std::optional<Item> item = change_of(table, items[i], agreed[i], arena))
+            batch.add(table.number, *item);
         }
         state.rows += table.flush_agreed();
       });
@@ -191,8 +195,12 @@ class Collector {
 
   // Moves the agreed row up to the subscriber's, and gives what the publisher must hear.
   std::optional<Item> change_of(SiteTable& table, const Item& ours, const Agreed& agreed, Arena& arena) const {
-    Item item{.key = ours.key, .before = agreed.row, .time = ours.time == 0 ? temporal::now() : ours.time, .flags = ours.flags & Item::kTouched};
-    const SiteTable::Seen seen = ours.has(Item::kUnfit) ? SiteTable::Seen{.unfit = std::string(ours.note)} : table.see(ours.after, agreed, arena);
+    Item item{.key = ours.key,
+              .before = agreed.row,
+              .time = ours.time == 0 ? temporal::now() : ours.time,
+              .flags = ours.flags & Item::kTouched};
+    const SiteTable::Seen seen = ours.has(Item::kUnfit) ? SiteTable::Seen{.unfit = std::string(ours.note)}
+                                                        : table.see(ours.after, agreed, arena);
     if (!seen.unfit.empty()) {
       item.flags |= Item::kUnfit;
       // Without a note, it says that the row is gone.
@@ -209,10 +217,11 @@ class Collector {
     now.settled = ours.after ? settled_hash(*ours.after) : 0;
     table.agree(item.key, agreed, now);
     if (seen.is_respelled || (agreed.row && agreed.settled == 0)) item.flags |= Item::kWantsEcho;
-    if (went_back_ && ours.has(kWasSent) && !ours.has(kByApplication)) return std::nullopt;
+    if (ours.has(Item::kWasSent) && !ours.has(kByApplication)) item.flags |= Item::kWasSent;
     if (collection_.recovery) item.flags |= Item::kRecovered;
     if (went_back_ && (ours.has(kWasSent) || !ours.has(kByApplication) || is_copy_)) item.flags |= Item::kUnsure;
-    return item.after != item.before || item.has(Item::kTouched | Item::kWantsEcho) ? std::optional(item) : std::nullopt;
+    return item.after != item.before || item.has(Item::kTouched | Item::kWantsEcho) ? std::optional(item)
+                                                                                    : std::nullopt;
   }
 
   const SiteParts& parts_;
@@ -232,7 +241,9 @@ void add_batch(const SiteParts& parts, ItemSpool& items) {
   const Mark mark = Mark::after((state.unsent.empty() ? state.acknowledged : state.unsent.back()).serial);
   const JournalPart part{.serial = mark.serial, .ordinal = ++state.ordinal};
   for (size_t table = 0; table < state.tables.size(); ++table)
-    items.chunks(table, [&](std::string_view bytes, std::span<const Item> /*items*/) { parts.store.append(part, table, bytes); });
+    items.chunks(table, [&](std::string_view bytes, std::span<const Item> /*items*/) {
+      parts.store.append(part, table, bytes);
+    });
   state.unsent.push_back(mark);
 }
 

@@ -62,7 +62,10 @@ class ExportApplier final : Applier::Client {
         parts_.store.append(part, table.number, bytes);
       });
       SiteTableState& now = parts_.state_of(table);
-      if (is_complete(table) && !std::exchange(now.loaded, true)) applied.has_news = true;
+      if (is_complete(table) && !std::exchange(now.loaded, true)) {
+        now.loaded_by = offer_.mark.serial;
+        applied.has_news = true;
+      }
       applied.rows[now.name] = now.rows;
     }
     std::erase_if(state.unsent, [&](const Mark& batch) { return batch.serial <= offer_.imported.serial; });
@@ -87,9 +90,10 @@ class ExportApplier final : Applier::Client {
           const char* at = row[0].bytes().data();
           deletes += difference == Difference::Extra ? 1 : 0;
           inserts += difference == Difference::Missing ? 1 : 0;
-          applier.add(index, difference == Difference::Extra
-                                 ? Item{.key = row[0].bytes(), .time = now, .flags = filtered ? Item::kFiltered : Item::kEdited}
-                                 : take_item(at));
+          applier.add(
+              index, difference == Difference::Extra
+                         ? Item{.key = row[0].bytes(), .time = now, .flags = filtered ? Item::kFiltered : Item::kEdited}
+                         : take_item(at));
         });
     Arena arena;
     // What only the publisher may change is put right, whatever was agreed.
@@ -99,7 +103,7 @@ class ExportApplier final : Applier::Client {
       const Agreed agreed = table.decode_agreed(stored, arena);
       const Packed row = agreed.as_of(parts_.staging);
       if (!row) return;
-      const std::string_view key = pack_cells(unpack(*row, table.theirs().size()), table.live.key, arena);
+      const std::string_view key = table.key_of(*row, arena);
       const bool stale = distrusts || agreed.layout + 1 != state.layouts.size() || agreed.settled == 0;
       comparer.add_target({hash_128(key), hash_64(*row) + (stale ? 1 : 0)}, false, {{Value::of_blob(key)}});
     });
@@ -109,7 +113,8 @@ class ExportApplier final : Applier::Client {
         bytes.clear();
         put_item(bytes, item);
         const Value whole = Value::of_blob(bytes.view());
-        comparer.add_source({hash_128(item.key), hash_64(item.after.value_or(""))}, Row(&whole, item.has(Item::kWithheld) ? 0 : 1));
+        comparer.add_source({hash_128(item.key), hash_64(item.after.value_or(""))},
+                            Row(&whole, item.has(Item::kWithheld) ? 0 : 1));
       }
     });
     comparer.finish();
@@ -139,13 +144,15 @@ class ExportApplier final : Applier::Client {
     }
   }
 
-  void decide_one(SiteTable& table, const Item& item, const Packed& ours, Plan& plan, Applier::Step& step, Arena& arena) const {
+  void decide_one(SiteTable& table, const Item& item, const Packed& ours, Plan& plan, Applier::Step& step,
+                  Arena& arena) const {
     const SiteTableState& state = parts_.state_of(table);
     const Agreed& agreed = plan.before;
     const Packed base = agreed.as_of(parts_.staging);
     const SiteTable::Seen seen = table.see(ours, agreed, arena);
     const bool is_clean = seen.unfit.empty() && seen.row == agreed.row && base == agreed.row;
-    const bool is_adopted = seen.unfit.empty() && seen.row == item.after && base == agreed.row && (!state.loaded || !item.after);
+    const bool is_adopted =
+        seen.unfit.empty() && seen.row == item.after && base == agreed.row && (!state.loaded || !item.after);
     Packed wanted = item.after;
     plan.after = {.row = item.after};
     if (!is_clean && !is_adopted && state.direction != Direction::Down) {
@@ -160,13 +167,14 @@ class ExportApplier final : Applier::Client {
     step.failure = table.to_site(*wanted, step.row, arena);
     if (!step.failure.empty()) return;
     const std::string_view written = pack(step.row, arena);
-    if (wanted == plan.after.row && (is_clean || wanted == item.after || base != agreed.row)) plan.after.settled = settled_hash(written);
+    if (wanted == plan.after.row && (is_clean || wanted == item.after || base != agreed.row))
+      plan.after.settled = settled_hash(written);
     if (written != ours) step.change = ours ? Change::Update : Change::Insert;
   }
 
   // Puts the publisher's change from `base` to `theirs` on top of the subscriber's row and of the agreed one.
-  static std::string_view rebase(const SiteTable& table, std::string_view base, std::string_view ours, std::string_view theirs,
-                                 Agreed& agreed, Arena& arena) {
+  static std::string_view rebase(const SiteTable& table, std::string_view base, std::string_view ours,
+                                 std::string_view theirs, Agreed& agreed, Arena& arena) {
     const size_t width = table.theirs().size();
     const std::vector<Value> from = unpack(base, width);
     const std::vector<Value> to = unpack(theirs, width);
@@ -196,7 +204,8 @@ class ExportApplier final : Applier::Client {
     }
     const LockedRows stored(parts_.target, table.live, {keys, table.live.key.size()});
     for (Plan& plan : plans_) {
-      if (const Packed row = stored.find(plan.key); row && plan.after.settled != 0) plan.after.settled = settled_hash(*row);
+      if (const Packed row = stored.find(plan.key); row && plan.after.settled != 0)
+        plan.after.settled = settled_hash(*row);
     }
   }
 

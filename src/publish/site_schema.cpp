@@ -21,17 +21,24 @@ class Definer {
       : target_(target),
         store_(store),
         definition_(definition),
-        options_{.each_table = {{"ddl", {"full"}}}, .complete = true, .adopt = definition.adopts || definition.rebuilds, .parallel = 1, .memory_bytes = memory_bytes},
+        options_{.each_table = {{"ddl", {"full"}}},
+                 .complete = true,
+                 .adopt = definition.adopts || definition.rebuilds,
+                 .parallel = 1,
+                 .memory_bytes = memory_bytes},
         pacer_(0, environment.cancellation),
-        context_{options_, Purpose::Sync, environment.cancellation, environment.observer, no_sources_, no_targets_, pacer_, 1} {}
+        context_{
+            options_, Purpose::Sync, environment.cancellation, environment.observer, no_sources_, no_targets_, pacer_,
+            1} {}
 
   std::vector<std::string> run() {
     if (target_.store().format() == 0) target_.store().install(kFormatVersion);
     Planner planner({.identity = {.address = kPublisherSource, .database = kPublisherSource},
                      .check_access = [](const Table&, const std::string&) {},
-                     .find_renames = [this](const TablePlan& plan, const auto& gone, const auto& added) {
-                       return renames_[plan.source.name] = find_renames(plan, gone, added);
-                     }},
+                     .find_renames =
+                         [this](const TablePlan& plan, const auto& gone, const auto& added) {
+                           return renames_[plan.source.name] = find_renames(plan, gone, added);
+                         }},
                     target_, options_);
     const KeyPlan keys = plan(planner);
     for (const Reference& reference : keys.drops) {
@@ -41,7 +48,8 @@ class Definer {
     const std::vector<Table> before = planner.target_tables();
     std::vector<SiteTableState> states = store_.state.tables;
     for (SiteTableState& state : states) state.published = false;
-    for (size_t i = 0; i < plans_.size(); ++i) for_table(plans_[i].source.name, [&] { make(plans_[i], definition_.tables[i], before, states); });
+    for (size_t i = 0; i < plans_.size(); ++i)
+      for_table(plans_[i].source.name, [&] { make(plans_[i], definition_.tables[i], before, states); });
     keep(states);
     for (const TablePlan& plan : plans_) add_foreign_keys(plan);
     return std::move(report_.notes);
@@ -55,33 +63,40 @@ class Definer {
     } catch (const Error& error) {
       const bool is_filled = error.kind() == ErrorKind::Usage && error.hint().starts_with("Take it over");
       throw Error(error.kind(), fmt::format("table {}: {}", name.display(), error.what()),
-                  is_filled ? "Empty it, or add the subscriber with --adopt to merge its rows." : error.hint(), error.code());
+                  is_filled ? "Empty it, or add the subscriber with --adopt to merge its rows." : error.hint(),
+                  error.code());
     }
   }
 
   KeyPlan plan(Planner& planner) {
     std::vector<Table> tables;
-    for (const PublishedTable& published : definition_.tables) tables.push_back(as_published(published.table, target_.schema().traits().engine));
+    for (const PublishedTable& published : definition_.tables)
+      tables.push_back(as_published(published.table, target_.schema().traits().engine));
     link_key_types(tables);
     for (const Table& table : tables) planner.place(table.name);
     std::vector<TablePlan*> plans;
-    for (const Table& table : tables) for_table(table.name, [&] { plans.push_back(&plans_.emplace_back(planner.plan(table))); });
+    for (const Table& table : tables)
+      for_table(table.name, [&] { plans.push_back(&plans_.emplace_back(planner.plan(table))); });
     std::vector<const TableRecord*> vanished = planner.records();
-    std::erase_if(vanished, [&](const TableRecord* record) { return std::ranges::count(tables, record->source_table, &Table::name) > 0; });
+    std::erase_if(vanished, [&](const TableRecord* record) {
+      return std::ranges::count(tables, record->source_table, &Table::name) > 0;
+    });
     KeyPlan keys = plan_foreign_keys(plans, planner.records(), vanished, planner.target_tables(), target_.schema());
     for (TablePlan& plan : plans_) plan.record_changed = plan.record != plan.before;
     return keys;
   }
 
   // A new column is an old one renamed if most of the sample's values in it are the agreed values of that.
-  Renames find_renames(const TablePlan& plan, const std::vector<ColumnRecord>& gone, const std::vector<std::string>& added) {
+  Renames find_renames(const TablePlan& plan, const std::vector<ColumnRecord>& gone,
+                       const std::vector<std::string>& added) {
     const std::vector<SiteTableState>& states = store_.state.tables;
     const auto state = std::ranges::find(states, plan.source.name, &SiteTableState::name);
     if (state == states.end() || !plan.existing) return {};
     std::vector<Column> old;
     for (const Field& field : state->layouts.back()) old.push_back(field.column());
     SiteTable table(target_, state - states.begin(), *state, old, *plan.existing);
-    const std::vector<Item> items = items_in(std::ranges::find(definition_.tables, plan.source.name, [](const auto& t) { return t.table.name; })->sample);
+    const std::vector<Item> items = items_in(
+        std::ranges::find(definition_.tables, plan.source.name, [](const auto& t) { return t.table.name; })->sample);
     Arena arena;
     const std::vector<Agreed> agreed = table.read_agreed(items, arena);
     Renames renames;
@@ -91,7 +106,8 @@ class Definer {
       double best = 0.5;
       for (const std::string& name : from < old.size() ? added : std::vector<std::string>()) {
         const size_t to = plan.source.column(name) - plan.source.columns.data();
-        const double score = likeness(items, agreed, {old.size(), from}, {plan.source.columns.size(), to}) + (from == to ? 0.01 : 0);
+        const double score =
+            likeness(items, agreed, {old.size(), from}, {plan.source.columns.size(), to}) + (from == to ? 0.01 : 0);
         if (score > best && !taken.contains(name)) std::tie(best, renames[former.source]) = std::pair(score, name);
       }
       if (renames.contains(former.source)) taken.insert(renames[former.source]);
@@ -100,8 +116,8 @@ class Definer {
   }
 
   // Each place is a row's width and a cell. It gives one half if there is nothing to go by.
-  static double likeness(const std::vector<Item>& items, const std::vector<Agreed>& agreed, std::pair<size_t, size_t> old,
-                         std::pair<size_t, size_t> now) {
+  static double likeness(const std::vector<Item>& items, const std::vector<Agreed>& agreed,
+                         std::pair<size_t, size_t> old, std::pair<size_t, size_t> now) {
     double compared = 0;
     double same = 0;
     for (size_t i = 0; i < items.size(); ++i) {
@@ -117,18 +133,21 @@ class Definer {
     return compared == 0 ? 0.5 : same / compared;
   }
 
-  void make(TablePlan& plan, const PublishedTable& published, const std::vector<Table>& before, std::vector<SiteTableState>& states) {
+  void make(TablePlan& plan, const PublishedTable& published, const std::vector<Table>& before,
+            std::vector<SiteTableState>& states) {
     auto state = std::ranges::find(states, plan.source.name, &SiteTableState::name);
     if (state == states.end()) state = states.insert(state, {.name = plan.source.name});
     const size_t number = state - states.begin();
     const bool is_new = state->layouts.empty() || !plan.existing || definition_.rebuilds;
     const Type& first = plan.source.column(plan.record.key[0])->type;
-    const bool has_integer_key = plan.record.key.size() == 1 && first.kind == Kind::Integer && !first.loose && !first.unsigned_64;
+    const bool has_integer_key =
+        plan.record.key.size() == 1 && first.kind == Kind::Integer && !first.loose && !first.unsigned_64;
     const Renames& renames = renames_[plan.source.name];
     const auto rename = [&](std::string& name) { name = renames.contains(name) ? renames.at(name) : name; };
     std::ranges::for_each(state->key, rename);
     if (!is_new && (state->key != plan.record.key || state->has_integer_key != has_integer_key)) {
-      throw Error(ErrorKind::Failed, "its key has changed at the publisher", "Run syncline subscriber recover with --rebuild.");
+      throw Error(ErrorKind::Failed, "its key has changed at the publisher",
+                  "Run syncline subscriber recover with --rebuild.");
     }
     // First, or a table that is made again would look as if all its rows had been deleted.
     if (is_new) start_afresh(number, *state, has_integer_key, before, states);
@@ -139,7 +158,8 @@ class Definer {
         if (plan.source.column(field.name) == nullptr) field.name.clear();
       }
     }
-    if (state->layouts.empty() || state->layouts.back() != layout_of(plan.source.columns)) state->layouts.push_back(layout_of(plan.source.columns));
+    if (state->layouts.empty() || state->layouts.back() != layout_of(plan.source.columns))
+      state->layouts.push_back(layout_of(plan.source.columns));
     state->key = plan.record.key;
     state->local = plan.target.name;
     state->local_columns = plan.record.target_names(plan.record.source_columns);
@@ -184,12 +204,14 @@ class Definer {
 
   void add_foreign_keys(const TablePlan& plan) {
     const auto is_loaded = [&](const TableName& local) {
-      return std::ranges::any_of(store_.state.tables, [&](const SiteTableState& state) { return state.local == local && state.loaded; });
+      return std::ranges::any_of(store_.state.tables,
+                                 [&](const SiteTableState& state) { return state.local == local && state.loaded; });
     };
     for (const ForeignKey& key : plan.late_keys) {
       if (!is_loaded(plan.target.name) || !is_loaded(key.parent)) continue;
       TableReport report;
-      make_change(target_.schema(), plan.target, {.action = SchemaChange::Action::AddForeignKey, .foreign_key = key}, false, report);
+      make_change(target_.schema(), plan.target, {.action = SchemaChange::Action::AddForeignKey, .foreign_key = key},
+                  false, report);
       for (const std::string& note : report.notes) report_.note(plan.source.name.display() + ": " + note);
     }
   }
@@ -225,8 +247,13 @@ std::string interleave_keys(Target& target, const Table& table, int step, int nu
   Schema& schema = target.schema();
   std::string caution;
   for (const Column& column : table.columns) {
-    if (!column.counts() || table.natural_key() == nullptr || table.natural_key()->columns != std::vector{column.name}) continue;
-    SchemaChange change{.action = SchemaChange::Action::AdvanceCounter, .column = column, .before = column, .step = step, .offset = number};
+    if (!column.counts() || table.natural_key() == nullptr || table.natural_key()->columns != std::vector{column.name})
+      continue;
+    SchemaChange change{.action = SchemaChange::Action::AdvanceCounter,
+                        .column = column,
+                        .before = column,
+                        .step = step,
+                        .offset = number};
     change.column.next_count = highest + 1;
     for (const std::string& statement : schema.statements(table, change)) schema.apply(statement);
     caution = schema.interleaving_caution(step, number);

@@ -9,10 +9,12 @@
 namespace syncline {
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds these by argument-dependent look-up
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SiteTableState, name, local, local_columns, layouts, key, has_integer_key,
-                                                direction, loaded, published, rows, fingerprint)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SiteState, subscriber_id, database, is_copy, applied, acknowledged, unsent,
-                                                position, ordinal, pruned_batch, pruned_export, pruned_at, tables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SiteTableState, name, local, local_columns, layouts, key,
+                                                has_integer_key, direction, loaded, loaded_by, published, rows,
+                                                fingerprint)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SiteState, subscriber_id, database, is_copy, applied, acknowledged,
+                                                unsent, position, ordinal, pruned_batch, pruned_export, pruned_at,
+                                                tables)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -24,10 +26,12 @@ std::int64_t number_of(const JournalPart& part) { return part.is_export ? -part.
 
 SiteStore::SiteStore(Target& target)
     : target_(target),
-      site_(target, "site",
-            {{"id"}, {"version"}, {"epoch"}, {"name", Kind::Text}, {"service_lock", Kind::Text}, {"state", Kind::Text}}),
+      site_(
+          target, "site",
+          {{"id"}, {"version"}, {"epoch"}, {"name", Kind::Text}, {"service_lock", Kind::Text}, {"state", Kind::Text}}),
       journal_(target, "journal",
-               {{"part"}, {"piece"}, {"ordinal"}, {"written"}, {"table_number"}, {"layout"}, {"items", Kind::Bytes}}, 2) {}
+               {{"part"}, {"piece"}, {"ordinal"}, {"written"}, {"table_number"}, {"layout"}, {"items", Kind::Bytes}},
+               2) {}
 
 bool SiteStore::load() {
   installed_ = installed_ || site_.is_in(target_.tables());
@@ -83,19 +87,24 @@ void SiteStore::update(const std::function<void()>& work) {
 
 void SiteStore::append(const JournalPart& part, size_t table, std::string_view items) {
   const auto number = [](auto value) { return Value::of_integer(static_cast<std::int64_t>(value)); };
-  journal_.insert({{number(number_of(part)), number(pieces_++), number(part.ordinal), number(temporal::now()), number(table),
-                    number(state.tables[table].layouts.size() - 1), Value::of_blob(items)}});
+  journal_.insert({{number(number_of(part)), number(pieces_++), number(part.ordinal), number(temporal::now()),
+                    number(table), number(state.tables[table].layouts.size() - 1), Value::of_blob(items)}});
 }
 
 void SiteStore::read(const JournalPart& part, const std::function<void(size_t, size_t, std::string_view)>& take) {
-  journal_.read(fmt::format("part = {}", number_of(part)), [&](Row row) { take(row[4].integer(), row[5].integer(), row[6].bytes()); });
+  journal_.read(fmt::format("part = {}", number_of(part)),
+                [&](Row row) { take(row[4].integer(), row[5].integer(), row[6].bytes()); });
 }
 
 std::vector<JournalPart> SiteStore::parts(std::int64_t batch_serial, std::int64_t export_serial) {
+  if (!installed_) return {};
   std::map<std::int64_t, JournalPart> by_ordinal;
   journal_.read(
       fmt::format("part > {} OR part < {}", batch_serial, -export_serial),
-      [&](Row row) { by_ordinal[row[2].integer()] = {row[0].integer() < 0, std::abs(row[0].integer()), row[2].integer()}; }, false, 3);
+      [&](Row row) {
+        by_ordinal[row[2].integer()] = {row[0].integer() < 0, std::abs(row[0].integer()), row[2].integer()};
+      },
+      false, 3);
   std::vector<JournalPart> parts;
   parts.reserve(by_ordinal.size());
   for (const auto& entry : by_ordinal) parts.push_back(entry.second);
@@ -109,7 +118,8 @@ void SiteStore::prune(std::int64_t retention_seconds) {
   if (now - state.pruned_at < std::min<std::int64_t>(3600, retention_seconds) * temporal::kMicrosPerSecond) return;
   state.pruned_at = now;
   journal_.read(
-      fmt::format("written < {} AND part <= {}", now - retention_seconds * temporal::kMicrosPerSecond, state.acknowledged.serial),
+      fmt::format("written < {} AND part <= {}", now - retention_seconds * temporal::kMicrosPerSecond,
+                  state.acknowledged.serial),
       [&](Row row) {
         state.pruned_batch = std::max(state.pruned_batch, row[0].integer());
         state.pruned_export = std::max(state.pruned_export, -row[0].integer());

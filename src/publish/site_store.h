@@ -24,6 +24,7 @@ struct SiteTableState {
   bool has_integer_key = false;
   Direction direction = Direction::Both;
   bool loaded = false;
+  std::int64_t loaded_by = 0;  // an export
   bool published = true;
   std::uint64_t rows = 0;         // as agreed
   std::uint64_t fingerprint = 0;  // of its capture, at the last collection
@@ -63,7 +64,8 @@ class SiteStore {
   void update(const std::function<void()>& work);
 
   void append(const JournalPart& part, size_t table, std::string_view items);
-  void read(const JournalPart& part, const std::function<void(size_t table, size_t layout, std::string_view items)>& take);
+  void read(const JournalPart& part,
+            const std::function<void(size_t table, size_t layout, std::string_view items)>& take);
   std::vector<JournalPart> parts(std::int64_t batch_serial, std::int64_t export_serial);
   void erase_batches_after(std::int64_t serial);
   void erase_journal() { journal_.erase("1 = 1"); }

@@ -37,7 +37,8 @@ SiteTable::SiteTable(Target& target, size_t table_number, const SiteTableState& 
     down_.emplace_back(theirs_[i].type, column->type);
     up_.emplace_back(column->type, theirs_[i].type);
   }
-  for (const std::string& name : state.key) live.key.push_back(std::ranges::find(theirs_, name, &Column::name) - theirs_.begin());
+  for (const std::string& name : state.key)
+    live.key.push_back(std::ranges::find(theirs_, name, &Column::name) - theirs_.begin());
   for (const Layout& layout : state.layouts) relayouts_.emplace_back(layout, theirs_);
 }
 
@@ -94,7 +95,8 @@ SiteTable::Seen SiteTable::see(const Packed& ours, const Agreed& agreed, Arena& 
     };
     const Column& column = live.columns[cell];
     // The default of a new column is no edit.
-    const bool by_default = !relayouts_[agreed.layout].has(cell) && column.has_default() && column.fallback.form != Default::Form::Literal;
+    const bool by_default =
+        !relayouts_[agreed.layout].has(cell) && column.has_default() && column.fallback.form != Default::Form::Literal;
     if (!known.empty() && (column.generated || by_default || comes_back(known[cell], row[cell]))) {
       row[cell] = known[cell];
       continue;
@@ -155,7 +157,8 @@ void SiteTable::agree(std::string_view key, const Agreed& before, const Agreed& 
   const size_t layout = relayouts_.size() - 1;
   const bool is_needed = now.row || now.staged != 0;
   if (before.is_stored == is_needed &&
-      (!is_needed || std::tie(before.row, before.settled, before.staged, before.layout) == std::tie(now.row, now.settled, now.staged, layout)))
+      (!is_needed || std::tie(before.row, before.settled, before.staged, before.layout) ==
+                         std::tie(now.row, now.settled, now.staged, layout)))
     return;
   growth_ += (now.row ? 1 : 0) - (before.row ? 1 : 0);
   const Value id = id_of(key, erases_.arena());
@@ -165,8 +168,9 @@ void SiteTable::agree(std::string_view key, const Agreed& before, const Agreed& 
   }
   const auto blob = [](const Packed& packed) { return packed ? Value::of_blob(*packed) : Value(); };
   (before.is_stored ? updates_ : inserts_)
-      .add_copy({{id, Value::of_integer(static_cast<std::int64_t>(layout)), Value::of_integer(static_cast<std::int64_t>(now.settled)),
-                  blob(now.row), Value::of_integer(now.staged), blob(now.former)}});
+      .add_copy({{id, Value::of_integer(static_cast<std::int64_t>(layout)),
+                  Value::of_integer(static_cast<std::int64_t>(now.settled)), blob(now.row),
+                  Value::of_integer(now.staged), blob(now.former)}});
 }
 
 std::int64_t SiteTable::flush_agreed() {

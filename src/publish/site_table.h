@@ -36,6 +36,10 @@ class SiteTable {
   std::string key_to_site(std::string_view key, std::vector<Value>& out, Arena& arena);
   std::string key_to_publisher(std::string_view& key, Arena& arena);
 
+  std::string_view key_of(std::string_view row, Arena& arena) const {
+    return pack_cells(unpack(row, theirs_.size()), live.key, arena);
+  }
+
   struct Seen {
     Packed row;  // in the publisher's form
     std::string unfit;

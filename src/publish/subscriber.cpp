@@ -23,7 +23,9 @@ Setting last_for(const std::vector<std::pair<std::string, Setting>>& entries, co
 }  // namespace
 
 std::string key_of(const TableName& table) {
-  const auto part = [](const std::string& name) { return name.find_first_of(".\"") == std::string::npos ? name : enclosed(name, '"'); };
+  const auto part = [](const std::string& name) {
+    return name.find_first_of(".\"") == std::string::npos ? name : enclosed(name, '"');
+  };
   return table.schema.empty() ? part(table.name) : part(table.schema) + "." + part(table.name);
 }
 
@@ -36,14 +38,24 @@ MergeRules Publication::rules_for(const Table& table, const std::string& default
   for (const Column& column : table.columns) {
     Policy& chosen = rules.policies.emplace_back(rules.of_rows);
     for (const auto& [entry, text] : policies) {
-      if (entry.find('.') != std::string::npos && names_column(entry, table.name, column.name, default_schema)) chosen = policy(text);
+      if (entry.find('.') != std::string::npos && names_column(entry, table.name, column.name, default_schema))
+        chosen = policy(text);
     }
-    const bool in_key = table.natural_key() != nullptr && std::ranges::count(table.natural_key()->columns, column.name) > 0;
-    const bool refers = std::ranges::any_of(table.foreign_keys, [&](const ForeignKey& key) { return std::ranges::count(key.columns, column.name) > 0; });
+    const bool in_key =
+        table.natural_key() != nullptr && std::ranges::count(table.natural_key()->columns, column.name) > 0;
+    const bool refers = std::ranges::any_of(
+        table.foreign_keys, [&](const ForeignKey& key) { return std::ranges::count(key.columns, column.name) > 0; });
     if (chosen == Policy::Sum && (in_key || refers || !can_be_summed(column.type))) chosen = Policy::Latest;
   }
   if (rules.of_rows == Policy::Sum) rules.of_rows = Policy::Latest;
   return rules;
+}
+
+bool Progress::Gap::holds(const JournalPart& part) const {
+  const auto takes_in = [&](const auto& stretch) {
+    return stretch.first <= part.serial && part.serial <= stretch.second;
+  };
+  return part.ordinal > replayed && (part.is_export || std::ranges::any_of(batches, takes_in));
 }
 
 bool Subscriber::takes(const Table& table, const std::string& default_schema) const {

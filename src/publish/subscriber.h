@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <limits>
 #include "publish/merge.h"
 #include "publish/site.h"
 
@@ -52,18 +53,23 @@ struct Progress {
 
   // After the publisher was restored: the part of the subscriber's journal that is yet to be brought back.
   struct Gap {
-    std::int64_t after_batch = 0;
-    std::int64_t last_batch = 0;
-    std::int64_t after_export = 0;
+    std::vector<std::pair<std::int64_t, std::int64_t>> batches;  // the first and last of each stretch
+    std::int64_t after_export = std::numeric_limits<std::int64_t>::max();
     std::int64_t replayed = 0;  // an ordinal
+
+    bool operator==(const Gap&) const = default;
+    [[nodiscard]] std::int64_t after_batch() const {
+      return batches.empty() ? std::numeric_limits<std::int64_t>::max() : batches[0].first - 1;
+    }
+    [[nodiscard]] bool holds(const JournalPart& part) const;
   };
   std::optional<Gap> gap;
 
   std::map<std::string, std::int64_t> highest_keys;  // by table
   std::map<std::string, std::uint64_t> layouts;      // by table, as last defined there
   std::int64_t cycles = 0;
-  std::int64_t last_id = 0;   // of its rows in the publisher's other tables
-  std::int64_t waiting = 0;   // conflicts
+  std::int64_t last_id = 0;  // of its rows in the publisher's other tables
+  std::int64_t waiting = 0;  // conflicts
   bool has_resends = false;
 };
 

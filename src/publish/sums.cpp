@@ -5,9 +5,9 @@
 #include <array>
 #include <cmath>
 
+#include "base/strings.h"
 #include "data/conversion.h"
 #include "data/decimal.h"
-#include "base/strings.h"
 
 namespace syncline {
 namespace {
@@ -48,14 +48,18 @@ std::optional<std::string> exact_sum(const std::array<Value, 3>& terms) {
 
 }  // namespace
 
-std::optional<Value> add_difference(const Value& value, const Value& from, const Value& to, const Type& type, Arena& arena) {
+std::optional<Value> add_difference(const Value& value, const Value& from, const Value& to, const Type& type,
+                                    Arena& arena) {
   const std::array terms = {value, from.is_null() ? Value::of_integer(0) : from, to};
   const std::optional<std::string> text = exact_sum(terms);
   Value sum;
   Kind kind = Kind::Decimal;
-  const auto as_real = [](const Value& term) { return term.is_real() ? term.real() : static_cast<double>(term.integer()); };
+  const auto as_real = [](const Value& term) {
+    return term.is_real() ? term.real() : static_cast<double>(term.integer());
+  };
   if (std::ranges::any_of(terms, &Value::is_real)) {
-    if (!std::ranges::all_of(terms, [](const Value& term) { return term.is_real() || term.is_integer(); })) return std::nullopt;
+    if (!std::ranges::all_of(terms, [](const Value& term) { return term.is_real() || term.is_integer(); }))
+      return std::nullopt;
     const double real = text ? std::stod(*text) : as_real(terms[0]) + (as_real(terms[2]) - as_real(terms[1]));
     sum = Value::of_real(type.single ? static_cast<float>(real) : real);
     kind = Kind::Float;

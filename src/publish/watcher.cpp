@@ -40,7 +40,9 @@ void Watcher::check(const std::vector<TableName>& names) {
   if (names.empty()) return;
   Source::Definitions now = source_.definitions(names);
   const auto lasting = [](const std::string& text) { return text.substr(0, text.find('\n')); };
-  if (std::ranges::all_of(names, [&](const TableName& name) { return lasting(now[name]) == lasting(definitions_[name]); })) return;
+  if (std::ranges::all_of(names,
+                          [&](const TableName& name) { return lasting(now[name]) == lasting(definitions_[name]); }))
+    return;
   definitions_.clear();
   throw Error(ErrorKind::Transient, "a table's definition changed during the cycle");
 }
@@ -65,7 +67,8 @@ bool Watcher::survey(const std::function<bool(const Table&)>& wanted, bool may_c
   definitions_ = source_.definitions({});
   since_look_ = {};
   version_ = 0;
-  for (const auto& [name, definition] : definitions_) version_ += hash_64(name.display() + definition.substr(0, definition.find('\n')));
+  for (const auto& [name, definition] : definitions_)
+    version_ += hash_64(name.display() + definition.substr(0, definition.find('\n')));
   tables_ = source_.snapshot();
   hide_stamps(tables_);
   has_other_triggers_ = installer.has_other_triggers();
@@ -92,7 +95,9 @@ bool Watcher::survey(const std::function<bool(const Table&)>& wanted, bool may_c
     if (std::ranges::count(readers, reader_for(entry).id, &Reader::id) == 0) newcomers.push_back(reader_for(entry));
     if (installation.statements.empty()) watched_[table.name] = std::move(entry);
   }
-  const auto leaves = [&](const Reader& reader) { return reader.target_database == role_ && !tags.contains(reader.tag); };
+  const auto leaves = [&](const Reader& reader) {
+    return reader.target_database == role_ && !tags.contains(reader.tag);
+  };
   std::optional<Departure> departure;
   if (std::ranges::any_of(readers, leaves)) departure.emplace(source_, readers, leaves, tags);
   const std::vector<std::string> history = tags.empty() ? std::vector<std::string>() : installer.history_statements();

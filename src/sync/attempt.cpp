@@ -11,12 +11,12 @@
 #include "sync/hiding.h"
 #include "sync/left_behind.h"
 #include "sync/planner.h"
+#include "sync/renames.h"
 #include "sync/selection.h"
 #include "sync/set_up.h"
 #include "sync/settings.h"
 #include "sync/table_target.h"
 #include "sync/work.h"
-#include "sync/renames.h"
 
 namespace syncline {
 namespace {
@@ -72,8 +72,11 @@ std::vector<Task*> Attempt::tasks() {
 std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
   const SyncOptions& options = job_.options;
   const std::string default_schema = source_->identity().default_schema;
-  Planner planner({source_->identity(), [this](const Table& table, const std::string& filter) { source_->check_access(table, filter); },
-                   [this](const TablePlan& table, const auto& gone, const auto& added) { return find_renames(*source_, *target_, table, gone, added); }},
+  Planner planner({source_->identity(),
+                   [this](const Table& table, const std::string& filter) { source_->check_access(table, filter); },
+                   [this](const TablePlan& table, const auto& gone, const auto& added) {
+                     return find_renames(*source_, *target_, table, gone, added);
+                   }},
                   *target_, options);
   const bool writes = purpose_ != Purpose::Verify;
   const auto has_history = [](const TableRecord* record) {

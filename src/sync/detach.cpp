@@ -4,11 +4,11 @@
 
 #include <set>
 
+#include <deque>
 #include "net/tunnel.h"
 #include "state/stream.h"
 #include "sync/selection.h"
 #include "sync/source_changes.h"
-#include <deque>
 
 namespace syncline {
 namespace {
@@ -129,7 +129,8 @@ class Detacher {
       if (!change.error) continue;
       const std::string message = fmt::format("the source refused {}: {}", change.statements[0], change.error->what());
       if (records_.empty() || std::ranges::any_of(records_, is_stamped))
-        throw Error(ErrorKind::Failed, message, "Remove what depends on the column, such as a view, and run the command again.");
+        throw Error(ErrorKind::Failed, message,
+                    "Remove what depends on the column, such as a view, and run the command again.");
       result_.notes.push_back("A stamp is still there, since " + message);
     }
   }

@@ -1,8 +1,8 @@
 #include "sync/follow.h"
 
 #include "data/temporal.h"
-#include "sync/rounds.h"
 #include "sync/grace.h"
+#include "sync/rounds.h"
 
 namespace syncline {
 namespace {

@@ -21,11 +21,15 @@ void check_guard(const std::optional<DeleteLimit>& limit, std::uint64_t live_row
   }
 }
 
-void guard_table(const TableName& table, const std::optional<DeleteLimit>& limit, std::uint64_t live_rows, std::uint64_t deletes, std::uint64_t inserts) {
+void guard_table(const TableName& table, const std::optional<DeleteLimit>& limit, std::uint64_t live_rows,
+                 std::uint64_t deletes, std::uint64_t inserts) {
   try {
     check_guard(limit, live_rows, deletes, inserts);
   } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("{} of the {} rows of {} have gone on one side, so nothing more was exchanged", deletes, live_rows, table.display()), error.hint());
+    throw Error(error.kind(),
+                fmt::format("{} of the {} rows of {} have gone on one side, so nothing more was exchanged", deletes,
+                            live_rows, table.display()),
+                error.hint());
   }
 }
 

@@ -13,6 +13,7 @@ void check_guard(const std::optional<DeleteLimit>& limit, std::uint64_t live_row
                  std::uint64_t inserts);
 
 // The same, with the table in the message.
-void guard_table(const TableName& table, const std::optional<DeleteLimit>& limit, std::uint64_t live_rows, std::uint64_t deletes, std::uint64_t inserts);
+void guard_table(const TableName& table, const std::optional<DeleteLimit>& limit, std::uint64_t live_rows,
+                 std::uint64_t deletes, std::uint64_t inserts);
 
 }  // namespace syncline

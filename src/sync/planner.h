@@ -7,9 +7,9 @@
 #include "config/options.h"
 #include "connector/source.h"
 #include "connector/target.h"
+#include "sync/columns.h"
 #include "sync/names.h"
 #include "sync/table_plan.h"
-#include "sync/columns.h"
 
 namespace syncline {
 

@@ -52,7 +52,8 @@ void check_loss(const TablePlan& plan, const std::vector<Column>& columns, Row r
 // Gives the number of rows that the target refused.
 std::uint64_t insert_all(const Context& context, Target& target, const Destination& destination, Spool& spool,
                          size_t partition) {
-  ChangeWriter writer(target, {.destination = destination, .batch_bytes = context.batch_bytes()}, [](std::int64_t, const Reject&) {});
+  ChangeWriter writer(target, {.destination = destination, .batch_bytes = context.batch_bytes()},
+                      [](std::int64_t, const Reject&) {});
   std::vector<Value> row(destination.columns.size());
   spool.replay(partition, [&](const char*& at) {
     decode_row(at, row);

@@ -1,8 +1,8 @@
 #include "sync/rounds.h"
 
 #include "data/temporal.h"
-#include "sync/work.h"
 #include "sync/silence.h"
+#include "sync/work.h"
 
 namespace syncline {
 namespace {

@@ -18,10 +18,10 @@ void append(std::vector<std::string>& to, const std::vector<std::string>& more) 
 
 Error refused(const Error& error) {
   return {ErrorKind::Failed, fmt::format("cannot set up its capture in the source: {}", error.what()),
-          error.hint().starts_with("Run the command")
-              ? error.hint()
-              : "If rights are missing, someone who has them can run the statements that --dry-run prints. Another --capture mode "
- "may also do; scan and cursor need only SELECT.",
+          error.hint().starts_with("Run the command") ? error.hint()
+                                                      : "If rights are missing, someone who has them can run the "
+                                                        "statements that --dry-run prints. Another --capture mode "
+                                                        "may also do; scan and cursor need only SELECT.",
           error.code()};
 }
 

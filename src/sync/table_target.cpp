@@ -312,7 +312,8 @@ ChangeWriter::Settings TableTarget::writer_settings(const Mapping& mapping) cons
 }
 
 ChangeWriter TableTarget::make_writer(Target& target, const Mapping& mapping, RangeDigests& digests) const {
-  return {target, writer_settings(mapping), [&digests](std::int64_t position, const Reject&) { digests.unsettle(position); }};
+  return {target, writer_settings(mapping),
+          [&digests](std::int64_t position, const Reject&) { digests.unsettle(position); }};
 }
 
 }  // namespace syncline

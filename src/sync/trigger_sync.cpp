@@ -62,7 +62,8 @@ class TriggerSync final : public TableSync {
       feed_.read_keys(watch, {.from = position_of(tracking_.position)}, [&](Batch& batch) {
         for (size_t i = 0; i < batch.size(); ++i) fold.add(batch[i]);
       });
-      fold.drain(context.batch_bytes() / 64, [&](Rows keys, std::span<const Trace> /*traces*/) { rows.fetch_keys(*parts_.source, keys); });
+      fold.drain(context.batch_bytes() / 64,
+                 [&](Rows keys, std::span<const Trace> /*traces*/) { rows.fetch_keys(*parts_.source, keys); });
     });
     crash_point("changes-fetched");
   }

@@ -37,17 +37,24 @@ std::string Ledger::write(size_t index) {
     case 4: statement = fmt::format("DELETE FROM item WHERE id = {}", item); break;
     case 5:
     case 6: statement = fmt::format("INSERT INTO item VALUES ({}, {}, NULL, '{}', '')", item, pick(2), word()); break;
-    case 7: statement = fmt::format("UPDATE item SET {} = {} WHERE id = {}", pick(2) == 0 ? "region" : "code", pick(2), item); break;
+    case 7:
+      statement = fmt::format("UPDATE item SET {} = {} WHERE id = {}", pick(2) == 0 ? "region" : "code", pick(2), item);
+      break;
     case 8: statement = fmt::format("INSERT INTO sale VALUES (NULL, {}, '{}')", pick(5), word()); break;
-    case 9: statement = pick(2) == 0 ? fmt::format("DELETE FROM sale WHERE id = {}", item) : fmt::format("DELETE FROM stock WHERE id = {}", kCounters + pick(2)); break;
+    case 9:
+      statement = pick(2) == 0 ? fmt::format("DELETE FROM sale WHERE id = {}", item)
+                               : fmt::format("DELETE FROM stock WHERE id = {}", kCounters + pick(2));
+      break;
     case 10: statement = fmt::format("UPDATE stock SET note = '{}' WHERE id = {}", word(), counter); break;
     default:
       if (digits_[counter] == kMostDigits) return "";
-      statement = fmt::format("UPDATE stock SET amount = amount + {} WHERE id = {}", std::int64_t{1} << (2 * digits_[counter]++), counter);
+      statement = fmt::format("UPDATE stock SET amount = amount + {} WHERE id = {}",
+                              std::int64_t{1} << (2 * digits_[counter]++), counter);
   }
   const auto rows = [&] {
     std::set<std::string> words;
-    for (const auto& line : shop.query("SELECT a FROM item UNION SELECT b FROM item UNION SELECT note FROM sale UNION SELECT note FROM stock"))
+    for (const auto& line : shop.query(
+             "SELECT a FROM item UNION SELECT b FROM item UNION SELECT note FROM sale UNION SELECT note FROM stock"))
       words.insert(line[0]);
     return words;
   };
@@ -79,7 +86,8 @@ void Ledger::excuse(std::set<std::string> lost) {
 void Ledger::check_words() {
   const std::set<std::string> kept = shops_[0].words();
   for (const std::string& each : committed_) {
-    if (!each.empty() && !kept.contains(each) && !excused_.contains(each)) throw std::runtime_error(each + " is neither present nor a loser");
+    if (!each.empty() && !kept.contains(each) && !excused_.contains(each))
+      throw std::runtime_error(each + " is neither present nor a loser");
   }
 }
 
@@ -87,14 +95,20 @@ size_t Ledger::check_sums() {
   size_t checked = 0;
   for (const auto& [counter, digits] : digits_) {
     Shop& publisher = shops_[0];
-    if (!publisher.query(fmt::format("SELECT 1 FROM _syncline_conflicts WHERE kind IN ('sum', 'discarded') AND table_name = 'stock' AND row_key = '{{\"id\":{}}}'", counter)).empty())
+    if (!publisher
+             .query(fmt::format("SELECT 1 FROM _syncline_conflicts WHERE kind IN ('sum', 'key') AND table_name = "
+                                "'stock' AND row_key = '{{\"id\":{}}}'",
+                                counter))
+             .empty())
       continue;
     ++checked;
-    const std::int64_t amount = std::stoll(publisher.query(fmt::format("SELECT amount FROM stock WHERE id = {}", counter)).at(0)[0]);
+    const std::int64_t amount =
+        std::stoll(publisher.query(fmt::format("SELECT amount FROM stock WHERE id = {}", counter)).at(0)[0]);
     for (int digit = 0; digit < digits; ++digit) {
       const std::int64_t times = (amount >> (2 * digit)) % 4;
       if (times != 1 && !(times == 0 && excused_.contains(fmt::format("{}:{}", counter, digit))))
-        throw std::runtime_error(fmt::format("counter {} has {} {} times", counter, std::int64_t{1} << (2 * digit), times));
+        throw std::runtime_error(
+            fmt::format("counter {} has {} {} times", counter, std::int64_t{1} << (2 * digit), times));
     }
   }
   return checked;

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include <algorithm>
 #include "shop.h"
 
 namespace simulator {
@@ -20,12 +21,15 @@ class Ledger {
   // Gives the statements, if they were committed.
   std::string write(size_t shop);
 
-  // Does what replaces a shop's database. What only that had is lost by nobody's fault.
+  // Does what replaces a shop's database. What only that had is lost by nobody's fault, and so are its records of
+  // conflicts.
   template <class Replace>
   void lose(size_t shop, Replace replace) {
     const std::set<std::string> before = facts(shops_[shop]);
+    const std::set<std::string> losers = shops_[shop].words(true);
     replace();
     excuse(before);
+    std::ranges::set_difference(losers, shops_[shop].words(true), std::inserter(excused_, excused_.end()));
   }
 
   // Each throws. A counter about which a person was asked need not be exact; gives how many were checked.

@@ -33,14 +33,17 @@ class World {
  public:
   World(unsigned seed, const std::string& folder, const Environment& environment, bool tells, Totals& totals)
       : random_(seed), environment_(environment), tells_(tells), totals_(totals) {
-    for (int i = 0, count = 3 + pick(2); i < count; ++i) shops_.emplace_back(fmt::format("{}/{}.db", folder, i), (pick(3) - 1) * 3'600'000);
+    for (int i = 0, count = 3 + pick(2); i < count; ++i)
+      shops_.emplace_back(fmt::format("{}/{}.db", folder, i), (pick(3) - 1) * 3'600'000);
     sites_.resize(shops_.size());
     Ledger::create(shops_[0]);
-    options_ = {.open_site = [this](const Subscriber& subscriber, bool may_be_new) {
-                  return std::make_unique<LossySite>(
-                      open_database_site(unseal_address(subscriber.settings.sealed_address), may_be_new, environment_, size_t{1} << 20U),
-                      [this] { return next_fate(); });
-                },
+    options_ = {.open_site =
+                    [this](const Subscriber& subscriber, bool may_be_new) {
+                      return std::make_unique<LossySite>(
+                          open_database_site(unseal_address(subscriber.settings.sealed_address), may_be_new,
+                                             environment_, size_t{1} << 20U),
+                          [this] { return next_fate(); });
+                    },
                 .export_limit = 1 + pick(4),
                 .memory_bytes = size_t{1} << 20U};
     start_process();
@@ -98,7 +101,8 @@ class World {
   }
 
   void write(size_t shop) {
-    if (const std::string statement = ledger_.write(shop); !statement.empty()) tell(fmt::format("{}: {}", shop, statement));
+    if (const std::string statement = ledger_.write(shop); !statement.empty())
+      tell(fmt::format("{}: {}", shop, statement));
   }
 
   Fate next_fate() {
@@ -118,8 +122,8 @@ class World {
     const bool crashed = std::exchange(Shop::commits_to_crash, -1) == 0;
     is_faulty_ = false;
     ++totals_.cycles;
-    tell(fmt::format("  {} in {} out {} {}", name_of(outcome.status), outcome.imported.written(), outcome.exported.written(),
-                     outcome.error ? outcome.error->what() : ""));
+    tell(fmt::format("  {} in {} out {} {}", name_of(outcome.status), outcome.imported.written(),
+                     outcome.exported.written(), outcome.error ? outcome.error->what() : ""));
     if (outcome.status == Status::Locked) {
       if (!site.may_be_locked) throw std::runtime_error("a false lock");
       totals_.locks += site.is_locked ? 0 : 1;
@@ -128,9 +132,11 @@ class World {
     } else if (outcome.status == Status::Done) {
       if (site.must_be_locked && !recovers) throw std::runtime_error("a restore was not caught");
       site.is_locked = site.may_be_locked = site.must_be_locked = false;
-      if (outcome.imported.written() + outcome.exported.written() > 0) site.outran_own_backup = site.outran_publisher_backup = true;
+      if (outcome.imported.written() + outcome.exported.written() > 0)
+        site.outran_own_backup = site.outran_publisher_backup = true;
     } else if (!crashed && std::string_view(outcome.error ? outcome.error->what() : "") != "lost") {
-      throw std::runtime_error(fmt::format("the cycle ended as {}: {}", name_of(outcome.status), outcome.error ? outcome.error->what() : ""));
+      throw std::runtime_error(fmt::format("the cycle ended as {}: {}", name_of(outcome.status),
+                                           outcome.error ? outcome.error->what() : ""));
     }
     if (crashed) start_process();
     if (pick(3) == 0) publisher_->purge();
@@ -160,7 +166,8 @@ class World {
 
   void clone(size_t shop) {
     const size_t other = 1 + shop % 2;
-    if (shops_[other].query("SELECT 1 FROM _syncline_site WHERE name = 's" + std::to_string(other) + "'").empty()) return;
+    if (shops_[other].query("SELECT 1 FROM _syncline_site WHERE name = 's" + std::to_string(other) + "'").empty())
+      return;
     tell(fmt::format("{} becomes a copy of {}", shop, other));
     sites_[shop].link.reset();
     ledger_.lose(shop, [&] { shops_[shop].become_copy_of(shops_[other]); });
@@ -174,11 +181,13 @@ class World {
       bool is_quiet = true;
       for (size_t shop = 1; shop < shops_.size(); ++shop) {
         const Outcome outcome = serve(shop, false);
-        is_quiet = is_quiet && outcome.status == Status::Done && outcome.waiting == 0 && outcome.imported.written() + outcome.exported.written() == 0;
+        is_quiet = is_quiet && outcome.status == Status::Done && outcome.waiting == 0 &&
+                   outcome.imported.written() + outcome.exported.written() == 0;
       }
       if (is_quiet) return;
       if (std::ranges::any_of(sites_, &SiteFacts::is_locked)) continue;
-      for (const auto& line : shops_[0].query("SELECT id FROM _syncline_conflicts WHERE waits_at > 0 AND kind <> 'refused'")) {
+      for (const auto& line :
+           shops_[0].query("SELECT id FROM _syncline_conflicts WHERE waits_at > 0 AND kind <> 'refused'")) {
         tell("settle " + line[0]);
         settle_conflict(*publisher_, std::stoll(line[0]), Winner::Publisher);
       }
@@ -220,7 +229,8 @@ int simulate(unsigned first, unsigned count) {
   Silence silence;
   const Environment environment{drivers, cancellation, silence};
   Shop::take_over_sqlite();
-  const fs::path folder = (fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()) / fmt::format("syncline-simulator-{}", getpid());
+  const fs::path folder = (fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()) /
+                          fmt::format("syncline-simulator-{}", getpid());
   Totals totals;
   unsigned failures = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
@@ -238,8 +248,8 @@ int simulate(unsigned first, unsigned count) {
   } else {
     fs::remove_all(folder);
   }
-  fmt::print("{} of {} seeds passed: {} cycles, {} service locks; {} of {} counters were checked\n", count - failures, count,
-             totals.cycles, totals.locks, totals.exact_counters, totals.counters);
+  fmt::print("{} of {} seeds passed: {} cycles, {} service locks; {} of {} counters were checked\n", count - failures,
+             count, totals.cycles, totals.locks, totals.exact_counters, totals.counters);
   return failures == 0 ? 0 : 1;
 }
 

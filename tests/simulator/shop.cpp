@@ -45,7 +45,8 @@ Shop::Handle Shop::open(const std::string& file) {
   sqlite3* handle = nullptr;
   sqlite3_open(file.c_str(), &handle);
   sqlite3_commit_hook(handle, nullptr, nullptr);
-  sqlite3_exec(handle, "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON", nullptr, nullptr, nullptr);
+  sqlite3_exec(handle, "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; PRAGMA foreign_keys = ON", nullptr,
+               nullptr, nullptr);
   return {handle, sqlite3_close};
 }
 
@@ -53,7 +54,8 @@ Shop::Shop(std::string file, std::int64_t skew_ms) : path(std::move(file)), skew
 
 bool Shop::run(const std::string& statements) {
   present_skew_ms = skew_ms_;
-  const int status = sqlite3_exec(handle_.get(), ("BEGIN;" + statements + ";COMMIT").c_str(), nullptr, nullptr, nullptr);
+  const int status =
+      sqlite3_exec(handle_.get(), ("BEGIN;" + statements + ";COMMIT").c_str(), nullptr, nullptr, nullptr);
   present_skew_ms = 0;
   if (status == SQLITE_OK) return true;
   if (status != SQLITE_CONSTRAINT) throw std::runtime_error(statements + ": " + sqlite3_errmsg(handle_.get()));
@@ -74,10 +76,11 @@ Lines Shop::query(const std::string& select) {
   return lines;
 }
 
-std::set<std::string> Shop::words() {
+std::set<std::string> Shop::words(bool only_conflicts) {
   std::set<std::string> words;
   for (const char* select : {"SELECT a || ' ' || b FROM item", "SELECT note FROM sale", "SELECT note FROM stock",
                              "SELECT publisher_row || subscriber_row FROM _syncline_conflicts"}) {
+    if (only_conflicts && !std::string_view(select).ends_with("conflicts")) continue;
     for (const auto& line : query(select)) {
       const std::string& text = line[0];
       for (size_t at = text.find('w'); at != std::string::npos; at = text.find('w', at + 1))

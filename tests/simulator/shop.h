@@ -22,7 +22,7 @@ class Shop {
   // NULL is the empty string. A table that is not there has no rows.
   Lines query(const std::string& select);
   // Each word that starts with a w, in its rows and its conflicts.
-  std::set<std::string> words();
+  std::set<std::string> words(bool only_conflicts = false);
 
   void back_up();
   void restore();

@@ -4,10 +4,10 @@
 #include <mysqld_error.h>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "drivers/mysql/keys.h"
 #include "drivers/mysql/reader.h"
 #include "drivers/sql/clauses.h"
-#include "base/strings.h"
 
 namespace syncline::mysql {
 
@@ -54,7 +54,8 @@ std::string MysqlFeed::position() {
     }
   }
   return connection_.query("SELECT serial FROM _syncline_capture").at(0)[0] + ":" +
-         sql::joined(stretches, ",", [](const auto& stretch) { return fmt::format("{}-{}", stretch.first, stretch.second); });
+         sql::joined(stretches, ",",
+                     [](const auto& stretch) { return fmt::format("{}-{}", stretch.first, stretch.second); });
 }
 
 std::string MysqlFeed::select(const std::string& list, const std::string& condition, const std::string& from,
@@ -63,14 +64,16 @@ std::string MysqlFeed::select(const std::string& list, const std::string& condit
     std::string ids = "(1 = 0";
     for (const std::string_view stretch : split(std::string_view(position).substr(position.find(':') + 1), ',')) {
       const auto end = [&](std::string_view digits) { return parse_number<std::uint64_t>(digits).value_or(0); };
-      ids += fmt::format(" OR id BETWEEN {} AND {}", end(stretch.substr(0, stretch.find('-'))), end(stretch.substr(stretch.find('-') + 1)));
+      ids += fmt::format(" OR id BETWEEN {} AND {}", end(stretch.substr(0, stretch.find('-'))),
+                         end(stretch.substr(stretch.find('-') + 1)));
     }
     return ids + ")";
   };
   const std::string start = fmt::format("{} AND NOT {}", condition, early(from));
-  return fmt::format("SELECT {0} FROM _syncline_changes WHERE {1} AND {2}{3} UNION ALL SELECT {0} FROM _syncline_queue WHERE {1}{4}",
-                     list, start, between(from, ""), to.empty() ? "" : fmt::format(" AND ({} OR {})", before(to), early(to)),
-                     to.empty() ? "" : " AND " + early(to));
+  return fmt::format(
+      "SELECT {0} FROM _syncline_changes WHERE {1} AND {2}{3} UNION ALL SELECT {0} FROM _syncline_queue WHERE {1}{4}",
+      list, start, between(from, ""), to.empty() ? "" : fmt::format(" AND ({} OR {})", before(to), early(to)),
+      to.empty() ? "" : " AND " + early(to));
 }
 
 std::string MysqlFeed::entries(const std::string& tags, const std::string& from, const std::string& to) const {
@@ -79,13 +82,14 @@ std::string MysqlFeed::entries(const std::string& tags, const std::string& from,
 }
 
 void MysqlFeed::read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) {
-  const std::string cells = key_cells(connection_, watch.key) +
-                            (request.with_details ? ", TIMESTAMPDIFF(MICROSECOND, '2000-01-01', changed_at), COALESCE(origin, 0)" : "");
+  const std::string cells =
+      key_cells(connection_, watch.key) +
+      (request.with_details ? ", TIMESTAMPDIFF(MICROSECOND, '2000-01-01', changed_at), COALESCE(origin, 0)" : "");
   for (const char* column : {"row_key", "old_key"}) {
     const std::string keys = select(fmt::format("{} AS row_key, changed_at, origin", column),
                                     fmt::format("tag = {} AND {} IS NOT NULL", watch.tag(), column), request.from, "");
-    read_select(connection_, fmt::format("SELECT {} FROM ({}) k", cells, keys), sql::entry_columns(watch, request.with_details),
-                request.batch_bytes, sink);
+    read_select(connection_, fmt::format("SELECT {} FROM ({}) k", cells, keys),
+                sql::entry_columns(watch, request.with_details), request.batch_bytes, sink);
   }
 }
 

@@ -102,8 +102,9 @@ sql::SqlInstaller::Trigger MysqlInstaller::trigger(const std::string& table, std
 
 std::string MysqlInstaller::record(const Watch& watch, const std::string& operation, const std::string& key,
                                    const std::string& old_key) const {
-  return fmt::format("INSERT INTO _syncline_queue VALUES (UUID_SHORT(), {}, UTC_TIMESTAMP(6), {}, {}, {}, @syncline_origin)", watch.tag(),
-                     operation, key, old_key);
+  return fmt::format(
+      "INSERT INTO _syncline_queue VALUES (UUID_SHORT(), {}, UTC_TIMESTAMP(6), {}, {}, {}, @syncline_origin)",
+      watch.tag(), operation, key, old_key);
 }
 
 // Cascades fire no triggers. So each write that could start one leaves an entry that asks for a count or a comparison.
@@ -130,8 +131,9 @@ void MysqlInstaller::examine_storage(const Table& table, Installation& installat
   try {
     if (!storage_) {
       storage_.emplace();
-      storage_ = connection_.query(fmt::format("SELECT LOWER(NAME), TABLE_ID FROM information_schema.{} ORDER BY 1",
-                                               connection_.facts().engine == kMariadb ? "INNODB_SYS_TABLES" : "INNODB_TABLES"));
+      storage_ = connection_.query(
+          fmt::format("SELECT LOWER(NAME), TABLE_ID FROM information_schema.{} ORDER BY 1",
+                      connection_.facts().engine == kMariadb ? "INNODB_SYS_TABLES" : "INNODB_TABLES"));
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Failed) throw;
@@ -144,15 +146,17 @@ void MysqlInstaller::examine_storage(const Table& table, Installation& installat
   }
   if (installation.version.empty()) installation.version = partitions;
   if (installation.version.empty() && table.partitioned) {
-    installation.blind_spot = fmt::format("a truncated or exchanged partition shows only after GRANT PROCESS ON *.* TO {}",
-                                          connection_.facts().account);
+    installation.blind_spot = fmt::format(
+        "a truncated or exchanged partition shows only after GRANT PROCESS ON *.* TO {}", connection_.facts().account);
   }
 }
 
 bool MysqlInstaller::has_other_triggers() {
   return !connection_
-              .query("SELECT 1 FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() AND LEFT(TRIGGER_NAME, 10) <> "
-                     "'_syncline_' LIMIT 1")
+              .query(
+                  "SELECT 1 FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() AND LEFT(TRIGGER_NAME, "
+                  "10) <> "
+                  "'_syncline_' LIMIT 1")
               .empty();
 }
 

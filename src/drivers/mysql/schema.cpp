@@ -151,11 +151,13 @@ std::vector<std::string> MysqlSchema::statements(const Table& table, const Schem
 
 std::string MysqlSchema::interleaving_caution(int step, int offset) {
   offset = (offset - 1) % step + 1;
-  const sql::TextRow now = connection_.query("SELECT @@GLOBAL.auto_increment_increment, @@GLOBAL.auto_increment_offset")[0];
+  const sql::TextRow now =
+      connection_.query("SELECT @@GLOBAL.auto_increment_increment, @@GLOBAL.auto_increment_offset")[0];
   if (now == sql::TextRow{std::to_string(step), std::to_string(offset)}) return "";
-  return fmt::format("auto_increment_increment is {} and auto_increment_offset is {}. Set them to {} and {}, for the server or in the "
-                     "application's sessions, or generated keys will clash and be parked.",
-                     now[0], now[1], step, offset);
+  return fmt::format(
+      "auto_increment_increment is {} and auto_increment_offset is {}. Set them to {} and {}, for the server or in the "
+      "application's sessions, or generated keys will clash and be parked.",
+      now[0], now[1], step, offset);
 }
 
 }  // namespace syncline::mysql

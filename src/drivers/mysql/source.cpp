@@ -139,7 +139,8 @@ class MysqlSource final : public Source, Census {
     return fmt::format(fmt::runtime(tables.size() == 1 ? " AND {} = {}" : " AND {} IN ({})"), column, names);
   }
 
-  // The name; the time of creation, or the present if that is in the same second; whether it is; and the time of creation.
+  // The name; the time of creation, or the present if that is in the same second; whether it is; and the time of
+  // creation.
   [[nodiscard]] std::string ages(const std::vector<TableName>& tables) const {
     return fmt::format(
         "SELECT TABLE_NAME, IF({0}, NOW(6), CREATE_TIME), {0}, CREATE_TIME FROM information_schema.TABLES WHERE "

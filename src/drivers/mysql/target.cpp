@@ -2,6 +2,7 @@
 #include <mysqld_error.h>
 
 #include "base/error.h"
+#include "data/row_codec.h"
 #include "drivers/mysql/catalog.h"
 #include "drivers/mysql/driver.h"
 #include "drivers/mysql/reader.h"
@@ -10,7 +11,6 @@
 #include "drivers/mysql/writer.h"
 #include "drivers/sql/sql_target.h"
 #include "drivers/sql/store.h"
-#include "data/row_codec.h"
 
 namespace syncline::mysql {
 namespace {
@@ -68,7 +68,9 @@ class MysqlTarget final : public sql::SqlTarget {
   void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
 
   void set_origin(int site) override { connection_.execute(fmt::format("SET @syncline_origin = {}", site)); }
-  bool try_lock(int number) override { return connection_.query(fmt::format("SELECT GET_LOCK({}, 0)", lock_name(number)))[0][0] == "1"; }
+  bool try_lock(int number) override {
+    return connection_.query(fmt::format("SELECT GET_LOCK({}, 0)", lock_name(number)))[0][0] == "1";
+  }
   void unlock(int number) override { connection_.query(fmt::format("SELECT RELEASE_LOCK({})", lock_name(number))); }
 
   [[nodiscard]] bool enforced() const override { return true; }

@@ -65,7 +65,9 @@ class CatalogReader {
 
   void read_relations() {
     for (const sql::TextRow& row : connection_.query(fmt::format(
-             "SELECT c.oid, n.nspname, c.relname, c.relkind, concat(c.relfilenode, CASE WHEN c.relpersistence = 'u' THEN concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) END), greatest(c.relpages, 0), "
+             "SELECT c.oid, n.nspname, c.relname, c.relkind, concat(c.relfilenode, CASE WHEN c.relpersistence = 'u' "
+             "THEN concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) END), "
+             "greatest(c.relpages, 0), "
              "greatest(c.reltuples, 0)::int8,"
              " (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition),"
              " has_schema_privilege(n.oid, 'USAGE'), c.relrowsecurity AND row_security_active(c.oid),"

@@ -34,7 +34,8 @@ std::string settings_for(const Watch& watch) {
 std::vector<std::string> PostgresInstaller::history_statements() {
   const std::string changes = sql::own_table(connection_, "changes");
   const auto is_emptied = [this] {
-    return relations_->at({"", "_syncline_capture"}).readable && connection_.query("SELECT 1 FROM " + sql::own_table(connection_, "capture")).empty();
+    return relations_->at({"", "_syncline_capture"}).readable &&
+           connection_.query("SELECT 1 FROM " + sql::own_table(connection_, "capture")).empty();
   };
   if (history_tables().size() == 3 && !is_emptied()) return {};
   std::vector<std::string> statements = {
@@ -58,8 +59,9 @@ std::vector<std::string> PostgresInstaller::history_statements() {
 
 bool PostgresInstaller::has_other_triggers() {
   return !connection_
-              .query("SELECT 1 FROM pg_trigger WHERE NOT tgisinternal AND tgname !~ '^_syncline_' UNION ALL SELECT 1 FROM "
-                     "pg_rewrite WHERE ev_type <> '1' AND ev_class >= 16384 LIMIT 1")
+              .query(
+                  "SELECT 1 FROM pg_trigger WHERE NOT tgisinternal AND tgname !~ '^_syncline_' UNION ALL SELECT 1 FROM "
+                  "pg_rewrite WHERE ev_type <> '1' AND ev_class >= 16384 LIMIT 1")
               .empty();
 }
 
@@ -88,7 +90,8 @@ std::string PostgresInstaller::record(const Watch& watch, char operation, bool b
       fmt::format("INSERT INTO {} (tag, operation, row_keys)", sql::own_table(connection_, "changes"));
   const std::string start = fmt::format("BEGIN IF to_regclass({}) IS NULL THEN RETURN NULL; END IF;",
                                         connection_.text_literal(sql::own_table(connection_, "changes")));
-  if (operation == 'T') return fmt::format("{} {} VALUES ({}, 'T', NULL); RETURN NULL; END", start, insert, watch.tag());
+  if (operation == 'T')
+    return fmt::format("{} {} VALUES ({}, 'T', NULL); RETURN NULL; END", start, insert, watch.tag());
   std::vector<std::string> sides;
   if (operation != 'D') sides.emplace_back("new");
   if (operation != 'I') sides.emplace_back("old");
@@ -102,7 +105,8 @@ std::string PostgresInstaller::record(const Watch& watch, char operation, bool b
       return fmt::format("SELECT {} AS k FROM _syncline_{} r", key_text(connection_, watch, "r"), side);
     });
     work = fmt::format(
-        "{0} a FROM (SELECT ARRAY({1} LIMIT {2}) AS a OFFSET 0) s WHERE cardinality(a) % {2} > 0; IF NOT FOUND THEN {0} "
+        "{0} a FROM (SELECT ARRAY({1} LIMIT {2}) AS a OFFSET 0) s WHERE cardinality(a) % {2} > 0; IF NOT FOUND THEN "
+        "{0} "
         "array_agg(k) FROM (SELECT k, row_number() OVER () / {2} AS n FROM ({1}) s) s GROUP BY n; END IF;",
         head, keys, kMostKeysPerEntry);
   }

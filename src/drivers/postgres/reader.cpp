@@ -97,7 +97,8 @@ std::string select_by_key(const Connection& connection, const ReadRequest& reque
   const auto leads = [&](const Column& column) { return request.table->has_index_starting_with(column.name); };
   if (std::ranges::none_of(request.key_columns, leads))
     return fmt::format("{} AND ({}) IN (SELECT {} FROM {}){}", select, columns, fmt::join(cells, ", "), keys, lock);
-  return fmt::format("SELECT _syncline_rows.* FROM {}, LATERAL ({} AND ({}) = ({}) OFFSET 0{}) _syncline_rows", keys, select, columns, fmt::join(cells, ", "), lock);
+  return fmt::format("SELECT _syncline_rows.* FROM {}, LATERAL ({} AND ({}) = ({}) OFFSET 0{}) _syncline_rows", keys,
+                     select, columns, fmt::join(cells, ", "), lock);
 }
 
 void copy_rows(Connection& connection, const std::string& select, const ReadRequest& request, const BatchSink& sink) {

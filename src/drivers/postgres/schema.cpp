@@ -96,17 +96,23 @@ std::vector<std::string> PostgresSchema::interleave(const Table& table, const Sc
   const std::string column = connection_.quote(change.column.name);
   const int remainder = change.offset % change.step;
   const sql::TextRows due = connection_.query(fmt::format(
-      "SELECT q.seqrelid::regclass FROM pg_attribute a LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)"
-      " JOIN pg_sequence q ON q.seqrelid = pg_get_serial_sequence({0}, {1})::regclass OR q.seqrelid IN (SELECT refobjid FROM"
+      "SELECT q.seqrelid::regclass FROM pg_attribute a LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, "
+      "a.attnum)"
+      " JOIN pg_sequence q ON q.seqrelid = pg_get_serial_sequence({0}, {1})::regclass OR q.seqrelid IN (SELECT "
+      "refobjid FROM"
       " pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid), pg_sequence_last_value(q.seqrelid) last"
-      " WHERE a.attrelid = {0}::regclass AND a.attname = {1} AND (q.seqincrement <> {4} OR last IS NULL OR last % {4} <> {5}"
-      " OR last < {6} OR EXISTS (SELECT FROM {2} t WHERE t.{3} > last AND t.{3} <= last + 100 * {4} AND t.{3} % {4} = {5}))",
-      connection_.text_literal(name), connection_.text_literal(change.column.name), name, column, change.step, remainder,
-      change.column.next_count - 1));
+      " WHERE a.attrelid = {0}::regclass AND a.attname = {1} AND (q.seqincrement <> {4} OR last IS NULL OR last % {4} "
+      "<> {5}"
+      " OR last < {6} OR EXISTS (SELECT FROM {2} t WHERE t.{3} > last AND t.{3} <= last + 100 * {4} AND t.{3} % {4} = "
+      "{5}))",
+      connection_.text_literal(name), connection_.text_literal(change.column.name), name, column, change.step,
+      remainder, change.column.next_count - 1));
   if (due.empty()) return {};
-  return {fmt::format("ALTER SEQUENCE {0} INCREMENT BY {1}; SELECT setval({2}, top + (({3} - top) % {1} + {1}) % {1}) FROM (SELECT "
-                      "greatest(max({4}), (SELECT last_value FROM {0}), {5}, 1) FROM {6}) data(top)",
-                      due[0][0], change.step, connection_.text_literal(due[0][0]), remainder, column, change.column.next_count - 1, name)};
+  return {fmt::format(
+      "ALTER SEQUENCE {0} INCREMENT BY {1}; SELECT setval({2}, top + (({3} - top) % {1} + {1}) % {1}) FROM (SELECT "
+      "greatest(max({4}), (SELECT last_value FROM {0}), {5}, 1) FROM {6}) data(top)",
+      due[0][0], change.step, connection_.text_literal(due[0][0]), remainder, column, change.column.next_count - 1,
+      name)};
 }
 
 std::vector<std::string> PostgresSchema::in_place(const Table& table, const SchemaChange& change) {

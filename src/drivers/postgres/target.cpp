@@ -73,11 +73,13 @@ class PostgresTarget final : public sql::SqlTarget {
   void set_origin(int site) override { connection_.execute(fmt::format("SET LOCAL syncline.origin = '{}'", site)); }
 
   bool try_lock(int number) override {
-    return connection_.facts().pooled || connection_.query(fmt::format("SELECT pg_try_advisory_lock({}, {})", kLockSpace, number))[0][0] == "t";
+    return connection_.facts().pooled ||
+           connection_.query(fmt::format("SELECT pg_try_advisory_lock({}, {})", kLockSpace, number))[0][0] == "t";
   }
 
   void unlock(int number) override {
-    if (!connection_.facts().pooled) connection_.execute(fmt::format("SELECT pg_advisory_unlock({}, {})", kLockSpace, number));
+    if (!connection_.facts().pooled)
+      connection_.execute(fmt::format("SELECT pg_advisory_unlock({}, {})", kLockSpace, number));
   }
 
   [[nodiscard]] bool enforced() const override { return true; }

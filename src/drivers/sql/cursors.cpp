@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "data/decimal.h"
-#include "drivers/sql/clauses.h"
 #include <cmath>
 #include "base/strings.h"
+#include "data/decimal.h"
 #include "data/temporal.h"
+#include "drivers/sql/clauses.h"
 
 namespace syncline::sql {
 namespace {
@@ -26,10 +26,12 @@ bool is_number(const Type& type) {
 // A number may be a Unix time in any unit. Leaves out those that would lie after this hour, and in this age.
 std::string unless_unix_time(const std::string& column, int hours_ahead) {
   constexpr double kUnixTimeOf2000 = 946'684'800;
-  const double seconds = kUnixTimeOf2000 + static_cast<double>(temporal::now()) / temporal::kMicrosPerSecond + hours_ahead * 3600.0;
+  const double seconds =
+      kUnixTimeOf2000 + static_cast<double>(temporal::now()) / temporal::kMicrosPerSecond + hours_ahead * 3600.0;
   std::string condition;
   for (const double unit : {1.0, 1e3, 1e6, 1e9})
-    condition += fmt::format(" AND {} NOT BETWEEN {:.0f} AND {:.0f}", column, seconds * unit, std::min(seconds * unit * 200, 9e18));
+    condition += fmt::format(" AND {} NOT BETWEEN {:.0f} AND {:.0f}", column, seconds * unit,
+                             std::min(seconds * unit * 200, 9e18));
   return condition;
 }
 
@@ -46,8 +48,10 @@ std::string SqlCursors::highest(const Table& table, const Column& cursor, int sk
                                 std::optional<int> most_hours_ahead) {
   const std::string name = session_.quote(cursor.name);
   std::string condition = "IS NOT NULL";
-  if (most_hours_ahead && !is_number(cursor.type)) condition = "<= " + fmt::format(fmt::runtime(dialect_.clock), *most_hours_ahead);
-  if (most_hours_ahead && (is_number(cursor.type) || cursor.type.loose)) condition += unless_unix_time(name, *most_hours_ahead);
+  if (most_hours_ahead && !is_number(cursor.type))
+    condition = "<= " + fmt::format(fmt::runtime(dialect_.clock), *most_hours_ahead);
+  if (most_hours_ahead && (is_number(cursor.type) || cursor.type.loose))
+    condition += unless_unix_time(name, *most_hours_ahead);
   const TextRows rows =
       skipped == 0
           ? dialect_.query(table, fmt::format("SELECT max({})", name), fmt::format("WHERE {} {}", name, condition))

@@ -14,11 +14,13 @@ std::vector<std::string> registry_statements(const Session& session, const std::
                       "table_schema text NOT NULL, table_name text NOT NULL, target_address text NOT NULL, "
                       "target_database text NOT NULL, receipt text NOT NULL, expires bigint NOT NULL){}",
                       own_table(session, "readers"), table_options),
-          fmt::format("CREATE TABLE IF NOT EXISTS {} (version integer NOT NULL PRIMARY KEY, serial bigint NOT NULL, origin integer){}",
+          fmt::format("CREATE TABLE IF NOT EXISTS {} (version integer NOT NULL PRIMARY KEY, serial bigint NOT NULL, "
+                      "origin integer){}",
                       capture, table_options),
-          fmt::format("INSERT INTO {0} SELECT * FROM (SELECT {1} AS version, 0 AS serial, 0 AS origin) one WHERE NOT EXISTS "
-                      "(SELECT 1 FROM {0})",
-                      capture, kHistoryVersion)};
+          fmt::format(
+              "INSERT INTO {0} SELECT * FROM (SELECT {1} AS version, 0 AS serial, 0 AS origin) one WHERE NOT EXISTS "
+              "(SELECT 1 FROM {0})",
+              capture, kHistoryVersion)};
 }
 
 std::vector<Column> entry_columns(const Watch& watch, bool with_details) {
@@ -108,7 +110,9 @@ std::int64_t SqlFeed::serial_of(const std::string& position) {
   return parse_number<std::int64_t>(std::string_view(position).substr(0, position.find(':'))).value_or(0);
 }
 
-bool SqlFeed::precedes(const std::string& first, const std::string& second) const { return serial_of(first) <= serial_of(second); }
+bool SqlFeed::precedes(const std::string& first, const std::string& second) const {
+  return serial_of(first) <= serial_of(second);
+}
 
 std::string SqlFeed::before(const std::string& position) const {
   return fmt::format("serial <= {}", serial_of(position));

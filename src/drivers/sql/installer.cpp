@@ -67,8 +67,7 @@ std::vector<std::string> SqlInstaller::stamp_removal(const Table& table) {
   std::vector<std::string> statements = drop_if([&](const Present& trigger) {
     return is_stamping(trigger.name) && (trigger.table == table.name || trigger.table.name.empty());
   });
-  if (table.column(kStamp) != nullptr)
-    statements.push_back(drop_stamp(table));
+  if (table.column(kStamp) != nullptr) statements.push_back(drop_stamp(table));
   return statements;
 }
 

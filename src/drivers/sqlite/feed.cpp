@@ -17,10 +17,10 @@ std::string SqliteFeed::entries(const std::string& tags, const std::string& from
 
 // It starts anew for each batch, and so holds no lock of its own while the sink works.
 void SqliteFeed::read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) {
-  Statement select(connection_,
-                   fmt::format("SELECT serial, part, cell, changed_at * 1000 - 946684800000000, coalesce(origin, 0) FROM _syncline_changes WHERE tag = {} AND serial > "
-                               "? AND {} ORDER BY serial, part",
-                               watch.tag(), before(position())));
+  Statement select(connection_, fmt::format("SELECT serial, part, cell, changed_at * 1000 - 946684800000000, "
+                                            "coalesce(origin, 0) FROM _syncline_changes WHERE tag = {} AND serial > "
+                                            "? AND {} ORDER BY serial, part",
+                                            watch.tag(), before(position())));
   Batch batch;
   for (Value reached = Value::of_integer(serial_of(request.from));;) {
     batch.reset(watch.key.size() + (request.with_details ? 2 : 0));
@@ -29,7 +29,8 @@ void SqliteFeed::read_keys(const Watch& watch, const KeyRequest& request, const 
       const auto part = static_cast<size_t>(select.column(1, batch.arena()).integer());
       if (part == 0) batch.add_row();
       batch[batch.size() - 1][part] = select.column(2, batch.arena());
-      for (size_t i = 0; request.with_details && i < 2; ++i) batch[batch.size() - 1][watch.key.size() + i] = select.column(3 + i, batch.arena());
+      for (size_t i = 0; request.with_details && i < 2; ++i)
+        batch[batch.size() - 1][watch.key.size() + i] = select.column(3 + i, batch.arena());
       reached = select.column(0, batch.arena());
       if (part + 1 == watch.key.size() && batch.used_bytes() >= request.batch_bytes) break;
     }

@@ -20,14 +20,16 @@ std::vector<std::string> SqliteInstaller::history_statements() {
   if (history_tables().size() == 3) return {};
   std::vector<std::string> statements = {
       "CREATE TABLE IF NOT EXISTS _syncline_changes (tag INTEGER NOT NULL, serial INTEGER NOT NULL, part INTEGER NOT "
-      "NULL, changed_at INTEGER NOT NULL, operation TEXT NOT NULL, cell, origin INTEGER, PRIMARY KEY (tag, serial, part)) WITHOUT "
+      "NULL, changed_at INTEGER NOT NULL, operation TEXT NOT NULL, cell, origin INTEGER, PRIMARY KEY (tag, serial, "
+      "part)) WITHOUT "
       "ROWID"};
   std::ranges::move(sql::registry_statements(connection_, " WITHOUT ROWID"), std::back_inserter(statements));
   return statements;
 }
 
 bool SqliteInstaller::has_other_triggers() {
-  return !connection_.query("SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND name NOT GLOB '_syncline_*'").empty();
+  return !connection_.query("SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND name NOT GLOB '_syncline_*'")
+              .empty();
 }
 
 std::vector<std::string> SqliteInstaller::history_tables() {
@@ -50,7 +52,9 @@ sql::SqlInstaller::Trigger SqliteInstaller::trigger(const Watch& watch, std::str
 // No statement can meet a conflict, so the application's own conflict clause changes nothing.
 std::string SqliteInstaller::record(const Watch& watch, char operation, std::string_view row) const {
   return "UPDATE _syncline_capture SET serial = serial + 1;" + sql::joined(watch.key, "", [&](const Column& column) {
-           return fmt::format(" INSERT INTO _syncline_changes SELECT {}, serial, {}, {}, '{}', {}.{}, origin FROM _syncline_capture;", watch.tag(), &column - watch.key.data(), kMilliseconds, operation, row, connection_.quote(column.name));
+           return fmt::format(
+               " INSERT INTO _syncline_changes SELECT {}, serial, {}, {}, '{}', {}.{}, origin FROM _syncline_capture;",
+               watch.tag(), &column - watch.key.data(), kMilliseconds, operation, row, connection_.quote(column.name));
          });
 }
 
@@ -67,10 +71,13 @@ std::vector<sql::SqlInstaller::Trigger> SqliteInstaller::stamp_triggers(const Wa
   installation.cautions.emplace_back(
       "SELECT * gains a last column, and an INSERT without a column list fails from now on");
   const auto body = [&](std::string_view row) {
-    return fmt::format("UPDATE {0} SET {1} = max({2}, coalesce({4}.{1}, 0) + 1) WHERE {3};", connection_.quote_table(watch.table->name),
-                       kStamp, kMilliseconds, sql::joined(watch.key, " AND ", [this](const Column& column) {
-                         return fmt::format("{0} IS NEW.{0}", connection_.quote(column.name));
-                       }), row);
+    return fmt::format("UPDATE {0} SET {1} = max({2}, coalesce({4}.{1}, 0) + 1) WHERE {3};",
+                       connection_.quote_table(watch.table->name), kStamp, kMilliseconds,
+                       sql::joined(watch.key, " AND ",
+                                   [this](const Column& column) {
+                                     return fmt::format("{0} IS NEW.{0}", connection_.quote(column.name));
+                                   }),
+                       row);
   };
   // An application that saves all columns writes back a stamp that it read earlier.
   return {trigger(watch, "INSERT", "", body("NEW")),

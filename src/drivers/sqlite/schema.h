@@ -16,8 +16,10 @@ class SqliteSchema final : public Schema {
   }
   [[nodiscard]] std::optional<std::string> name_key(NameUse use, std::string_view name) const override;
   std::string interleaving_caution(int /*step*/, int offset) override {
-    return "SQLite generates a key above the highest that it holds, so generated keys will clash and be parked. Let the "
-           "application use UUIDs, or keys with its site number " + std::to_string(offset) + " in them.";
+    return "SQLite generates a key above the highest that it holds, so generated keys will clash and be parked. Let "
+           "the "
+           "application use UUIDs, or keys with its site number " +
+           std::to_string(offset) + " in them.";
   }
   Type named_type(const std::string& text) override { return describe_type(text); }
   Table design(Table wanted) override;

@@ -1,15 +1,15 @@
 #include <sqlite3.h>
 
+#include <fmt/core.h>
 #include "drivers/sql/sql_target.h"
 #include "drivers/sql/store.h"
 #include "drivers/sqlite/catalog.h"
 #include "drivers/sqlite/driver.h"
+#include "drivers/sqlite/lock_file.h"
 #include "drivers/sqlite/reader.h"
 #include "drivers/sqlite/schema.h"
 #include "drivers/sqlite/types.h"
 #include "drivers/sqlite/writer.h"
-#include <fmt/core.h>
-#include "drivers/sqlite/lock_file.h"
 
 namespace syncline::sqlite {
 namespace {
