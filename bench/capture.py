@@ -1,17 +1,16 @@
 """Times the capture modes: a backlog beside Bucardo, the cost to a writer, lag, and a few changes in a large table."""
 
-import argparse
 import shlex
 import signal
 import statistics
 import subprocess
 import time
-from typing import Callable
+from typing import Callable, Optional
 
 from bench import bank, lag
 from bench.bucardo import Bucardo
 from bench.shapes import SHAPES
-from bench.site import ENGINES, SYNCLINE, Site
+from bench.site import ENGINES, SYNCLINE, Site, run_lines
 from bench.timing import Timing, timed
 from harness.databases import Database, Mysql, Postgres
 from harness.relay import Relay
@@ -49,15 +48,17 @@ def backlog(site: Site, runs: int) -> None:
     mine, peer = (Timing.median([run[name] for run in timings]) for name in timings[0])
     print(
         f"Backlog of 400,000 changes: Syncline {mine.wall_seconds:.2f} s, {mine.cpu_seconds:.2f} s of CPU,"
-        f" {mine.peak_megabytes:.0f} MB; Bucardo {peer.wall_seconds:.2f} s: {peer.wall_seconds / mine.wall_seconds:.1f}x"
+        f" {mine.peak_megabytes:.0f} MB; Bucardo {peer.wall_seconds:.2f} s:"
+        f" {peer.wall_seconds / mine.wall_seconds:.1f}x"
     )
 
 
-def writer_cost(site: Site, runs: int) -> None:
+def writer_cost(site: Site, runs: int, capture: Optional[Callable[[Postgres], str]] = None) -> None:
+    """`capture` sets the triggers up, and gives the command that empties their history."""
     plain, watched = Postgres(site.postgres), Postgres(site.postgres)
     for db in (plain, watched):
         bank.create(db)
-    drain = sync(watched, site.make("sqlite"), "--capture", "trigger")
+    drain = capture(watched) if capture else sync(watched, site.make("sqlite"), "--capture", "trigger")
 
     def compare(name: str, seconds: Callable[[Postgres], float]) -> None:
         ratios = []
@@ -157,18 +158,5 @@ def few_changes(site: Site, runs: int) -> None:
         print(f"| {engine} | {' | '.join(cells)} |", flush=True)
 
 
-LINES = {"backlog": backlog, "writer": writer_cost, "lag": following, "few": few_changes}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser("./dev bench capture", description=__doc__)
-    parser.add_argument("--lines", nargs="+", choices=LINES, default=list(LINES))
-    parser.add_argument("--runs", type=int, default=3, help="the median of this many is shown")
-    arguments = parser.parse_args()
-    with Site() as site:
-        for line in arguments.lines:
-            LINES[line](site, arguments.runs)
-
-
 if __name__ == "__main__":
-    main()
+    run_lines("capture", __doc__, {"backlog": backlog, "writer": writer_cost, "lag": following, "few": few_changes})

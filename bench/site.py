@@ -1,8 +1,10 @@
 """The servers and the folder that a benchmark works in."""
 
+import argparse
 import contextlib
 import tempfile
 from pathlib import Path
+from typing import Callable
 
 from harness.databases import Database, Mysql, Postgres, Sqlite
 from harness.servers import MysqlServer, PostgresServer
@@ -35,3 +37,13 @@ class Site:
 
     def __exit__(self, *failure: object) -> None:
         self.stack.close()
+
+
+def run_lines(name: str, description: str, lines: dict[str, Callable[[Site, int], None]]) -> None:
+    parser = argparse.ArgumentParser(f"./dev bench {name}", description=description)
+    parser.add_argument("--lines", nargs="+", choices=lines, default=list(lines))
+    parser.add_argument("--runs", type=int, default=3, help="the median of this many is shown")
+    arguments = parser.parse_args()
+    with Site() as site:
+        for line in arguments.lines:
+            lines[line](site, arguments.runs)

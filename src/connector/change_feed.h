@@ -72,6 +72,8 @@ class ChangeFeed {
   // The rest read in the snapshot.
 
   virtual std::string position() = 0;
+  // The present, by the clock that dates the entries.
+  virtual std::int64_t clock() = 0;
   virtual std::set<Tag> changed(const std::vector<Tag>& tags, const std::string& from) = 0;
   // Up to a position, or with an empty one up to the present.
   virtual Tally tally(Tag tag, const std::string& from, const std::string& to) = 0;

@@ -49,6 +49,7 @@ class Exporter {
       names.push_back(table.name());
     }
     desk_.watcher.check(names);
+    if (!names.empty()) now_ = feed_.clock();
     for (const size_t index : by_key) read_changed(index);
     feed_.let_go();  // a whole table takes too long to keep writers waiting, and what they change comes next time
     for (const size_t index : whole) read_all(index);
@@ -148,7 +149,7 @@ class Exporter {
     out_.complete.push_back(table.name());
     if (!table.filter.empty()) out_.filtered.push_back(table.name());
     read(table, {.filter = table.filter}, [&](std::string_view key, Row row, Arena& room) {
-      add(index, key, row, {out_.delivery.time, Item::kEdited | Item::kRelayed}, room);
+      add(index, key, row, {now_, Item::kEdited | Item::kRelayed}, room);
     });
     // So that the subscriber does not take them as gone.
     for (const auto& entry : held_) {
@@ -160,9 +161,7 @@ class Exporter {
   // At the subscriber, that parent's key is another row's.
   [[nodiscard]] bool has_held_parent(const Table& table, Row row, Arena& arena) const {
     return std::ranges::any_of(table.foreign_keys, [&](const ForeignKey& key) {
-      std::vector<size_t> cells;
-      for (const std::string& name : key.columns) cells.push_back(table.column(name) - table.columns.data());
-      const auto found = held_.find({key.parent, std::string(pack_cells(row, cells, arena))});
+      const auto found = held_.find({key.parent, parent_key(table, key, row, arena)});
       return found != held_.end() && found->second == ConflictKind::Key;
     });
   }
@@ -179,7 +178,7 @@ class Exporter {
     out_.last_transaction = std::max(out_.last_transaction, trace.last);
     out_.items.add(index, {.key = key,
                            .after = row.empty() ? Packed() : pack(row, arena),
-                           .time = trace.last == 0 ? out_.delivery.time : trace.last,
+                           .time = trace.last == 0 ? now_ : trace.last,
                            .flags = trace.flags});
   }
 
@@ -190,6 +189,7 @@ class Exporter {
   ChangeFeed& feed_;
   const std::string& from_;
   Outgoing out_;
+  std::int64_t now_ = 0;  // the time of a row that has no entry
   std::map<std::string, std::string> again_;  // keys by table
   std::map<std::pair<TableName, std::string>, ConflictKind> held_;
 };

@@ -167,7 +167,7 @@ void Importer::note_unfit(size_t table, const Item& item) {
     conflict.theirs = former->theirs;
   }
   conflict.holds_row = true;
-  if (item.note.empty()) {  // the row is gone
+  if (item.note.empty() && former != nullptr) {  // the row is gone
     conflict = *former;
     conflict.waits_at = 0;
   } else {
@@ -223,9 +223,7 @@ std::string Importer::parked_parent(size_t table, std::string_view row, Arena& a
   const LiveTable& live = tables_[table].live;
   for (const ForeignKey& key : live.table->foreign_keys) {
     const size_t parent = std::ranges::find(tables_, key.parent, &Shared::name) - tables_.begin();
-    std::vector<size_t> cells;
-    for (const std::string& name : key.columns) cells.push_back(live.table->column(name) - live.table->columns.data());
-    const auto found = parked_.find({parent, std::string(pack_cells(unpack(row, live.columns.size()), cells, arena))});
+    const auto found = parked_.find({parent, parent_key(*live.table, key, unpack(row, live.columns.size()), arena)});
     if (found != parked_.end() && found->second.kind == ConflictKind::Key)
       return fmt::format("it refers to a row of {} whose key is in conflict", key.parent.display());
   }
@@ -266,7 +264,7 @@ void Importer::decide_one(size_t table, Decision& decision, Arena& arena) {
   decision.merged = merge(shared.rules, item.before, item.after, decision.ours, *stance, arena);
   decision.is_quiet = settings_.gap_item == GapItem::Batch && times.has_own_unsent &&
                       decision.merged.winner == Winner::Publisher && times.last_edit == 0 && times.from_others == 0;
-  if (parked_.empty() || !item.after || decision.merged.waits) return;
+  if (parked_.empty() || !item.after || decision.merged.waits || decision.merged.row == decision.ours) return;
   if (std::string cause = parked_parent(table, *item.after, arena); !cause.empty())
     decision.merged = {
         .row = decision.ours, .conflict = ConflictKind::Constraint, .waits = true, .cause = std::move(cause)};

@@ -33,17 +33,24 @@ std::vector<Item> items_in(std::string_view bytes) {
 }
 
 std::string_view pack(Row row, Arena& arena) {
-  thread_local Buffer bytes;
+  static thread_local Buffer bytes;
   bytes.clear();
   encode_row(bytes, row);
   return arena.keep(bytes.view());
 }
 
 std::string_view pack_cells(Row row, std::span<const size_t> cells, Arena& arena) {
-  thread_local Buffer bytes;
+  static thread_local Buffer bytes;
   bytes.clear();
   for (const size_t cell : cells) encode_row(bytes, row.subspan(cell, 1));
   return arena.keep(bytes.view());
+}
+
+std::string parent_key(const Table& table, const ForeignKey& key, Row row, Arena& arena) {
+  std::vector<size_t> cells;
+  cells.reserve(key.columns.size());
+  for (const std::string& name : key.columns) cells.push_back(table.column(name) - table.columns.data());
+  return std::string(pack_cells(row, cells, arena));
 }
 
 std::vector<Value> unpack(std::string_view bytes, size_t width) {

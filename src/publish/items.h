@@ -10,6 +10,7 @@
 
 #include "compare/spool.h"
 #include "data/batch.h"
+#include "data/table.h"
 
 namespace syncline {
 
@@ -48,6 +49,8 @@ std::vector<Item> items_in(std::string_view bytes);
 
 std::string_view pack(Row row, Arena& arena);
 std::string_view pack_cells(Row row, std::span<const size_t> cells, Arena& arena);
+// The packed key of the row that a row refers to.
+std::string parent_key(const Table& table, const ForeignKey& key, Row row, Arena& arena);
 std::vector<Value> unpack(std::string_view bytes, size_t width);
 bool is_same_value(const Value& a, const Value& b);
 

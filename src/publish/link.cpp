@@ -38,8 +38,6 @@ Outcome Link::guarded(const std::function<void()>& work) {
     if (lock) {
       try {
         work();
-      } catch (const Redefined&) {
-        fail(Error(ErrorKind::Transient, "the publisher's tables changed during the cycle"));
       } catch (const Error& error) {
         fail(error);
       }
@@ -94,9 +92,22 @@ Outcome Link::serve() {
     } else if (!subscriber_.active) {
       outcome_.status = Outcome::Status::Inactive;
     } else {
-      cycle();
+      for (int attempt = 1; !try_cycle(attempt == 3);) ++attempt;
     }
   });
+}
+
+bool Link::try_cycle(bool is_last) {
+  try {
+    cycle();
+    return true;
+  } catch (const Error& error) {
+    if (is_last || error.code() != redefined_error().code()) throw;
+  }
+  site_.reset();
+  is_staging_ = false;
+  subscriber_ = publisher_.desk()->store.subscriber(number_).value_or(subscriber_);
+  return false;
 }
 
 void Link::connect() {

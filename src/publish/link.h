@@ -60,8 +60,6 @@ class Link {
   Outcome recover(const Recovery& recovery);
 
  private:
-  // The tables are no longer those that the subscriber was told of.
-  struct Redefined {};
   // For the export that ends a recovery.
   struct Resumption {
     std::int64_t after_serial = 0;
@@ -71,6 +69,7 @@ class Link {
   Outcome guarded(const std::function<void()>& work);
   void fail(const Error& error);
   void cycle();
+  bool try_cycle(bool is_last);
   void connect();
   void lock_out(const Disagreement& disagreement, const SiteStatus& status);
   void note_gap(const SiteStatus& status);

@@ -76,13 +76,14 @@ void Link::define(bool rebuilds) {
 std::vector<Shared> Link::tables_at(Desk& desk) const {
   std::vector<Shared> tables = desk.shared_with(subscriber_);
   const auto layout = [](const Shared& table) { return std::pair(table.name(), table.layout_hash()); };
-  if (!std::ranges::equal(tables, layouts_, {}, layout)) throw Redefined();
+  if (!std::ranges::equal(tables, layouts_, {}, layout)) throw redefined_error();
   return tables;
 }
 
 // A part without a serial is none; then only the parked rows are tried again.
 void Link::import_part(const JournalPart& part, Importer::Settings settings, const std::function<void()>& advance) {
   std::vector<TableName> names;
+  names.reserve(layouts_.size());
   for (const auto& entry : layouts_) names.push_back(entry.first);
   Incoming incoming(std::move(names), options_.memory_bytes / 4);
   if (part.serial != 0) site_->fetch(part, [&](const Piece& piece) { incoming.add(piece); });

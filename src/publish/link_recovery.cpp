@@ -53,7 +53,7 @@ void Link::plan_recovery(const Disagreement& disagreement, const SiteStatus& sta
     steps.emplace_back("Make all of its rows the publisher's.");
   } else {
     if (disagreement.publisher_went_back) {
-      const Progress::Gap gap = widened_gap(progress, status);
+      const Gap gap = widened_gap(progress, status);
       const auto parts = site_->journal(gap.after_batch(), gap.after_export);
       if (!parts) throw journal_is_short();
       std::map<TableName, std::uint64_t> changes;
@@ -88,7 +88,7 @@ void Link::release_rows() {
 }
 
 void Link::bring_back(const Recovery& recovery) {
-  std::optional<Progress::Gap>& gap = subscriber_.progress.gap;
+  std::optional<Gap>& gap = subscriber_.progress.gap;
   if (!gap) return;
   const std::optional<std::vector<JournalPart>> parts =
       recovery.rebuilds ? std::vector<JournalPart>() : site_->journal(gap->after_batch(), gap->after_export);
@@ -98,10 +98,11 @@ void Link::bring_back(const Recovery& recovery) {
     const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
     const std::vector<Shared> tables = tables_at(*desk);
     std::vector<const Shared*> all;
+    all.reserve(tables.size());
     for (const Shared& table : tables) all.push_back(&table);
     times = read_row_times(*desk, subscriber_, all, nullptr);
   }
-  const Progress::Gap lost = *gap;
+  const Gap lost = *gap;
   for (const JournalPart& part : *parts) {
     if (!lost.holds(part)) continue;
     import_part(part,
@@ -133,7 +134,9 @@ void Link::carry_out(const Recovery& recovery) {
       if (table.has_generated_key)
         interleave_keys(*desk->target, *table.live.table, desk->publication.key_step, Publication::kOwnNumber, 0);
     }
-    if (progress.gap) desk->store.update(subscriber_, [&] { progress.gap.emplace(); });
+    // If the export's answer is lost, a second attempt brings back neither that export nor what it has already.
+    if (progress.gap)
+      desk->store.update(subscriber_, [&] { progress.gap = Gap{.replayed = progress.gap->replayed}; });
   }
   defined_ = 0;  // it has new highest keys
   define();

@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Publication, key_step, last_numb
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SubscriberSettings, id, sealed_address, tables, excludes, filters,
                                                 directions, adopts, retention_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Delivery, mark, position, time, fingerprints)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress::Gap, batches, after_export, replayed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gap, batches, after_export, replayed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, imported, last_change, confirmed, offered, gap, highest_keys,
                                                 layouts, cycles, last_id, waiting, has_resends)
 // NOLINTEND(misc-use-internal-linkage)
@@ -176,10 +176,11 @@ void PublisherStore::add_resends(Subscriber& subscriber, const TableName& table,
   if (keys.empty()) return;
   const std::string name = key_of(table);
   subscriber.progress.has_resends = true;
-  const bool comes_too_late = is_staging || subscriber.progress.offered;
+  const std::optional<Delivery>& offered = subscriber.progress.offered;
+  const std::int64_t serial = offered ? offered->mark.serial + 1 : subscriber.next_export() + (is_staging ? 1 : 0);
   resends_.insert(
       {{number(subscriber.number), number(++subscriber.progress.last_id),
-        number(subscriber.next_export() + (comes_too_late ? 1 : 0)), Value::of_text(name), Value::of_blob(keys)}});
+        number(serial), Value::of_text(name), Value::of_blob(keys)}});
 }
 
 void PublisherStore::each_resend(const Subscriber& subscriber,

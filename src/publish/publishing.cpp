@@ -22,8 +22,7 @@ using std::chrono::milliseconds;
 // The names reach it as variables, never as part of the command. Its output goes to standard error.
 void run_hook(std::string command, const Subscriber& subscriber, const std::string& reason) {
   std::vector<std::string> variables = {"SYNCLINE_SUBSCRIBER=" + subscriber.name, "SYNCLINE_REASON=" + reason};
-  std::vector<char*> environment;
-  for (std::string& variable : variables) environment.push_back(variable.data());
+  std::vector<char*> environment = {variables[0].data(), variables[1].data()};
   for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
   environment.push_back(nullptr);
   std::string shell = "sh";
@@ -83,6 +82,7 @@ class Service {
       }
     }
     std::vector<Outcome> all;
+    all.reserve(totals_.size());
     for (auto& entry : totals_) all.push_back(std::move(entry.second));
     return all;
   }

@@ -18,8 +18,8 @@ Disagreement compare_histories(const Subscriber& subscriber, const SiteStatus& s
   return found;
 }
 
-Progress::Gap widened_gap(const Progress& progress, const SiteStatus& status) {
-  Progress::Gap gap = progress.gap.value_or(Progress::Gap());
+Gap widened_gap(const Progress& progress, const SiteStatus& status) {
+  Gap gap = progress.gap.value_or(Gap());
   if (status.acknowledged.serial > progress.imported.serial)
     gap.batches.emplace_back(progress.imported.serial + 1, status.acknowledged.serial);
   if (status.applied.serial > progress.confirmed.mark.serial &&

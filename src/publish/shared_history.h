@@ -20,6 +20,6 @@ struct Disagreement {
 Disagreement compare_histories(const Subscriber& subscriber, const SiteStatus& status);
 
 // For a publisher that went back: its gap, with what it has lost since that was noted.
-Progress::Gap widened_gap(const Progress& progress, const SiteStatus& status);
+Gap widened_gap(const Progress& progress, const SiteStatus& status);
 
 }  // namespace syncline

@@ -20,6 +20,7 @@ class ExportApplier final : Applier::Client {
 
   Applied run(ItemSpool& staged) {
     std::vector<const LiveTable*> tables;
+    tables.reserve(parts_.tables.size());
     for (const SiteTable& table : parts_.tables) tables.push_back(&table.live);
     Applier applier(parts_.target, parts_.watcher.tables(), tables, parts_.memory_bytes / 2);
     for (size_t index = 0; index < tables.size(); ++index) {

@@ -70,6 +70,7 @@ class Definer {
 
   KeyPlan plan(Planner& planner) {
     std::vector<Table> tables;
+    tables.reserve(definition_.tables.size());
     for (const PublishedTable& published : definition_.tables)
       tables.push_back(as_published(published.table, target_.schema().traits().engine));
     link_key_types(tables);

@@ -51,7 +51,7 @@ MergeRules Publication::rules_for(const Table& table, const std::string& default
   return rules;
 }
 
-bool Progress::Gap::holds(const JournalPart& part) const {
+bool Gap::holds(const JournalPart& part) const {
   const auto takes_in = [&](const auto& stretch) {
     return stretch.first <= part.serial && part.serial <= stretch.second;
   };

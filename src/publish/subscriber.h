@@ -45,24 +45,24 @@ struct Delivery {
   std::map<std::string, std::uint64_t> fingerprints;  // by table; one that differs needs all its rows
 };
 
+// After the publisher was restored: the part of the subscriber's journal that is yet to be brought back.
+struct Gap {
+  std::vector<std::pair<std::int64_t, std::int64_t>> batches;  // the first and last of each stretch
+  std::int64_t after_export = std::numeric_limits<std::int64_t>::max();
+  std::int64_t replayed = 0;  // an ordinal
+
+  bool operator==(const Gap&) const = default;
+  [[nodiscard]] std::int64_t after_batch() const {
+    return batches.empty() ? std::numeric_limits<std::int64_t>::max() : batches[0].first - 1;
+  }
+  [[nodiscard]] bool holds(const JournalPart& part) const;
+};
+
 struct Progress {
   Mark imported;
   std::int64_t last_change = 0;  // in what was imported, by the subscriber's clock
   Delivery confirmed;
   std::optional<Delivery> offered;  // and perhaps applied
-
-  // After the publisher was restored: the part of the subscriber's journal that is yet to be brought back.
-  struct Gap {
-    std::vector<std::pair<std::int64_t, std::int64_t>> batches;  // the first and last of each stretch
-    std::int64_t after_export = std::numeric_limits<std::int64_t>::max();
-    std::int64_t replayed = 0;  // an ordinal
-
-    bool operator==(const Gap&) const = default;
-    [[nodiscard]] std::int64_t after_batch() const {
-      return batches.empty() ? std::numeric_limits<std::int64_t>::max() : batches[0].first - 1;
-    }
-    [[nodiscard]] bool holds(const JournalPart& part) const;
-  };
   std::optional<Gap> gap;
 
   std::map<std::string, std::int64_t> highest_keys;  // by table

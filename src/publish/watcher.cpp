@@ -14,6 +14,10 @@ std::string lacks_identity(const Table& table) {
   return table.natural_key() != nullptr ? "" : "it has no primary key, and no unique key without NULLs";
 }
 
+Error redefined_error() {
+  return {ErrorKind::Transient, "a table's definition changed during the cycle", "", "redefined"};
+}
+
 Watcher::View::View(Watcher& watcher, bool seals) : source_(watcher.source_) {
   if (seals && !watcher.watched_.empty()) source_.feed()->seal();
   watcher.readers_.reset();
@@ -44,7 +48,7 @@ void Watcher::check(const std::vector<TableName>& names) {
                           [&](const TableName& name) { return lasting(now[name]) == lasting(definitions_[name]); }))
     return;
   definitions_.clear();
-  throw Error(ErrorKind::Transient, "a table's definition changed during the cycle");
+  throw redefined_error();
 }
 
 void Watcher::look(const std::function<bool(const Table&)>& wanted) { survey(wanted, false); }

@@ -86,4 +86,7 @@ class Watcher {
 // Why a table cannot be replicated both ways; empty if it can.
 std::string lacks_identity(const Table& table);
 
+// A cycle that meets this starts again.
+Error redefined_error();
+
 }  // namespace syncline

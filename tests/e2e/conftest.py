@@ -3,6 +3,7 @@ import os
 from collections import Counter
 
 import pytest
+from chain import Chain
 from program import Route
 from tracked import Tracked
 
@@ -104,6 +105,11 @@ def own_server():
 def route(request, database):
     source, target, mode = request.param
     return Route(database(source) if mode == "scan" else Tracked(database(source), mode), database(target))
+
+
+@pytest.fixture
+def chain(route):
+    return Chain(route)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,14 @@ from tracked import Tracked, ripen
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("SYNCLINE_BINARY", str(ROOT / "build/bin/syncline"))
+
+
+def crash_points(folder):
+    return {
+        name
+        for path in ROOT.glob(f"{folder}/**/*.cpp")
+        for name in re.findall(r'crash_point\("(.*)"\)', path.read_text())
+    }
 
 
 def environment(extra=None):

@@ -83,12 +83,11 @@ def test_h31_truncate(route, again):
 def test_h32_cascades(route, chosen):
     cascade = "ON DELETE CASCADE ON UPDATE CASCADE"
     route.source.run(
-        "CREATE TABLE p (id integer PRIMARY KEY);"
-        f"CREATE TABLE c (id integer PRIMARY KEY, p integer, FOREIGN KEY (p) REFERENCES p (id) {cascade});"
-        "CREATE TABLE g (id integer PRIMARY KEY, c integer, p integer, FOREIGN KEY (c) REFERENCES c (id) ON DELETE CASCADE,"
-        " FOREIGN KEY (p) REFERENCES p (id) ON DELETE SET NULL ON UPDATE CASCADE);"
-        f"INSERT INTO p SELECT n FROM {route.source.series(ROWS)}; INSERT INTO c SELECT id, id FROM p;"
-        f"INSERT INTO g SELECT id, id, {ROWS + 1} - id FROM p"
+        "CREATE TABLE p (id integer PRIMARY KEY);CREATE TABLE c (id integer PRIMARY KEY, p integer, FOREIGN KEY (p)"
+        f" REFERENCES p (id) {cascade});CREATE TABLE g (id integer PRIMARY KEY, c integer, p integer, FOREIGN KEY (c)"
+        " REFERENCES c (id) ON DELETE CASCADE, FOREIGN KEY (p) REFERENCES p (id) ON DELETE SET NULL ON UPDATE"
+        f" CASCADE);INSERT INTO p SELECT n FROM {route.source.series(ROWS)}; INSERT INTO c SELECT id, id FROM p;INSERT"
+        f" INTO g SELECT id, id, {ROWS + 1} - id FROM p"
     )
     route.settle("--table", chosen)
     enforce = "PRAGMA foreign_keys = ON;" * (route.source.engine == "sqlite")
@@ -106,7 +105,8 @@ def test_h32_cascades(route, chosen):
 @pytest.mark.parametrize("key", ["integer", "varchar(9)"])
 def test_h33_replace_evicts_another_key(route, key):
     route.source.run(
-        f"CREATE TABLE t (id {key} PRIMARY KEY, u integer UNIQUE); INSERT INTO t SELECT n, n FROM {route.source.series(ROWS)}"
+        f"CREATE TABLE t (id {key} PRIMARY KEY, u integer UNIQUE); INSERT INTO t SELECT n, n FROM"
+        f" {route.source.series(ROWS)}"
     )
     route.settle()
     assert route.track("REPLACE INTO t (id, u) VALUES (3, 3000)") == (0, 1, 0, 0)
@@ -219,8 +219,10 @@ def test_keys_of_each_type_whatever_the_writer_s_settings(database, engine, mode
         )
     route.settle()
     odd = {
-        "postgres": "SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Kolkata'; SET extra_float_digits = -3;"
-        "SET IntervalStyle = sql_standard; SET search_path = pg_catalog;",
+        "postgres": (
+            "SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Kolkata'; SET extra_float_digits = -3;"
+            "SET IntervalStyle = sql_standard; SET search_path = pg_catalog;"
+        ),
         "mysql": "SET time_zone = '+05:30'; SET NAMES latin1;",
         "sqlite": "",
     }[engine]

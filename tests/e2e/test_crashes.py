@@ -2,14 +2,13 @@
 
 import contextlib
 import random
-import re
 import resource
 import shutil
 import signal
 import time
 
 import pytest
-from program import ROOT, Route, finish, wait_for_pause
+from program import crash_points, Route, finish, wait_for_pause
 from workload import fill, writing
 
 from harness.databases import Mysql, Postgres
@@ -18,7 +17,8 @@ from harness.servers import MysqlServer, PostgresServer, wait_until
 routes = pytest.mark.routes
 SMALL = ("--memory", "4MB")
 POINTS = sorted(
-    {name for path in ROOT.glob("src/**/*.cpp") for name in re.findall(r'crash_point\("(.*)"\)', path.read_text())}
+    crash_points("src")
+    - crash_points("src/publish")
     - {"source-changed", "changes-fetched", "before-receipt", "before-purge"}  # test_trigger.py has these
 )
 KILLED = -signal.SIGKILL

@@ -138,8 +138,9 @@ def test_a_few_changes_move_a_few_small_ranges(database, engines, key):
     rows, (columns, values) = 30_000, KEYS[key]
     source, target = map(database, engines)
     source.run(
-        f"CREATE TABLE t ({columns}, n integer, s varchar(20), u integer, PRIMARY KEY ({'a, b' if ',' in columns else 'a'}));"
-        f"INSERT INTO t SELECT {values}, n, 'one-row', n FROM {source.series(rows)}"
+        f"CREATE TABLE t ({columns}, n integer, s varchar(20), u integer, PRIMARY KEY"
+        f" ({'a, b' if ',' in columns else 'a'}));INSERT INTO t SELECT {values}, n, 'one-row', n FROM"
+        f" {source.series(rows)}"
     )
     route = Route(source, target)
     route.settle("--cursor", "u")

@@ -40,6 +40,20 @@ def test_the_demo(tmp_path):
     assert re.search(r"^products +1 +1 +1 +0 ", run(str(ROOT / "examples/demo.sh"), tmp_path), re.M)
 
 
+def test_the_demo_of_branches(tmp_path):
+    output = run(str(ROOT / "examples/branches.sh"), tmp_path)
+    assert "Exit status 5." in output and output.count(": 3 sales, 14 kettles") == 3
+
+
+@pytest.mark.modes("scan", spread=True)
+def test_the_guides_to_two_way_replication(route, tmp_path):
+    route.source.run(SHOP)
+    text = (ROOT / "docs/two-way.md").read_text() + (ROOT / "docs/recovery.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", text, re.S))
+    run(script, tmp_path, PUBLISHER=route.source.address, BRANCH=route.target.address)
+    route.check("orders")
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for link in re.findall(r"\]\(([\w./-]+)", page.read_text()):

@@ -92,8 +92,10 @@ def test_triggers_that_were_off_for_a_while(route):
     else:
         select = {
             "sqlite": "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger'",
-            "mysql": "SELECT TRIGGER_NAME, CONCAT_WS(' ', 'CREATE TRIGGER', TRIGGER_NAME, 'AFTER', EVENT_MANIPULATION,"
-            " 'ON t FOR EACH ROW', ACTION_STATEMENT) FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE()",
+            "mysql": (
+                "SELECT TRIGGER_NAME, CONCAT_WS(' ', 'CREATE TRIGGER', TRIGGER_NAME, 'AFTER', EVENT_MANIPULATION, 'ON t"
+                " FOR EACH ROW', ACTION_STATEMENT) FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE()"
+            ),
         }[db.engine]
         triggers = db.query(select)
         off, on = "".join(f"DROP TRIGGER {name};" for name, _ in triggers), "".join(f"{sql};" for _, sql in triggers)

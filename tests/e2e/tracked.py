@@ -87,7 +87,10 @@ def add_cursor(db, name):
 
 def ripen(db):
     """MySQL dates a definition only to the second, so a small table from this second is compared again next time."""
-    young = "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND CREATE_TIME > NOW(6) - INTERVAL 1100000 MICROSECOND"
+    young = (
+        "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND CREATE_TIME > NOW(6) - INTERVAL"
+        " 1100000 MICROSECOND"
+    )
     while db.engine == "mysql" and db.query(young):
         time.sleep(0.1)
 
@@ -95,8 +98,11 @@ def ripen(db):
 def installed(db):
     """All that a source holds besides its rows."""
     listing = {
-        "postgres": "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace UNION ALL SELECT tgname::text"
-        " FROM pg_trigger WHERE NOT tgisinternal UNION ALL SELECT proname::text FROM pg_proc WHERE pronamespace = 'public'::regnamespace",
+        "postgres": (
+            "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace UNION ALL SELECT"
+            " tgname::text FROM pg_trigger WHERE NOT tgisinternal UNION ALL SELECT proname::text FROM pg_proc WHERE"
+            " pronamespace = 'public'::regnamespace"
+        ),
         "mysql": "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE()",
         "sqlite": "SELECT name FROM sqlite_schema",
     }[db.engine]

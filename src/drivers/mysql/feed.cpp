@@ -41,6 +41,10 @@ void MysqlFeed::seal() {
       list));
 }
 
+std::int64_t MysqlFeed::clock() {
+  return std::stoll(connection_.query("SELECT TIMESTAMPDIFF(MICROSECOND, '2000-01-01', UTC_TIMESTAMP(6))").at(0)[0]);
+}
+
 // If the ids are too many, they are delivered twice.
 std::string MysqlFeed::position() {
   constexpr size_t kMostStretches = 500;

@@ -16,6 +16,7 @@ class MysqlFeed final : public sql::SqlFeed {
 
   void seal() override;
   std::string position() override;
+  std::int64_t clock() override;
   void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) override;
   std::optional<std::uint64_t> recount(const Watch& watch, const Tally& tally, const std::string& filter) override;
 

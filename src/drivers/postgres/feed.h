@@ -13,6 +13,7 @@ class PostgresFeed final : public sql::SqlFeed {
       : SqlFeed(connection), connection_(connection), installer_(installer) {}
 
   std::string position() override;
+  std::int64_t clock() override;
   void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) override;
   [[nodiscard]] bool precedes(const std::string& first, const std::string& second) const override;
 

@@ -8,6 +8,10 @@ namespace syncline::sqlite {
 
 std::string SqliteFeed::position() { return connection_.query("SELECT serial FROM _syncline_capture").at(0)[0]; }
 
+std::int64_t SqliteFeed::clock() {
+  return std::stoll(connection_.query(fmt::format("SELECT {} * 1000 - 946684800000000", kMilliseconds)).at(0)[0]);
+}
+
 std::string SqliteFeed::entries(const std::string& tags, const std::string& from, const std::string& to) const {
   return fmt::format(
       "SELECT tag, operation, 1 AS size, changed_at % 1000003 AS moment FROM _syncline_changes WHERE tag IN ({}) AND "

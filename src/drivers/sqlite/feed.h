@@ -12,6 +12,7 @@ class SqliteFeed final : public sql::SqlFeed {
       : SqlFeed(connection), connection_(connection), installer_(installer), write_(std::move(write)) {}
 
   std::string position() override;
+  std::int64_t clock() override;
   void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) override;
   std::optional<std::uint64_t> recount(const Watch& watch, const Tally& tally, const std::string& filter) override;
   void hold() override;

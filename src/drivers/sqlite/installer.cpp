@@ -10,7 +10,6 @@
 namespace syncline::sqlite {
 namespace {
 
-constexpr auto kMilliseconds = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)";
 
 }  // namespace
 

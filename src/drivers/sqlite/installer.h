@@ -7,6 +7,8 @@
 
 namespace syncline::sqlite {
 
+inline constexpr auto kMilliseconds = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)";
+
 // Runs statements in one transaction, on a connection that may write.
 using Write = std::function<void(const std::string&)>;
 
