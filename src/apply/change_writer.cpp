@@ -1,6 +1,7 @@
 #include "apply/change_writer.h"
 
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "base/crash_point.h"
@@ -128,9 +129,50 @@ void ChangeWriter::retry_held(bool may_hold) {
   retrying_last_ = false;
 }
 
+// Whether only other held rows have the unique values that the held updates want.
+bool ChangeWriter::are_blocked_by_each_other(Spool& held) {
+  const Destination& destination = settings_.destination;
+  RowPrinter printer(destination.key, false);
+  std::unordered_set<std::uint64_t> identities;
+  replay(held, Change::Update,
+         [&](Row row, std::int64_t /*tag*/) { identities.insert(printer.print(row).identity.low); });
+  bool are = identities.size() > 1;
+  for (const Index& index : destination.table->indexes) {
+    if (!are || !index.unique) continue;
+    ReadRequest request{.table = destination.table, .columns = destination.columns};
+    std::vector<size_t> cells;
+    for (const std::string& name : index.columns) {
+      const auto found = std::ranges::find(destination.columns, name, &Column::name);
+      if (found == destination.columns.end()) break;
+      cells.push_back(found - destination.columns.begin());
+      request.key_columns.push_back(*found);
+    }
+    if (cells.size() < index.columns.size()) continue;
+    Batch wanted(cells.size());
+    const auto look = [&] {
+      request.keys = wanted.rows();
+      if (wanted.empty()) return;
+      target_.read(request, [&](Batch& batch) {
+        for (size_t i = 0; i < batch.size(); ++i)
+          are = are && identities.contains(printer.print(batch[i]).identity.low);
+      });
+      wanted.clear();
+    };
+    replay(held, Change::Update, [&](Row row, std::int64_t /*tag*/) {
+      if (std::ranges::any_of(cells, [&](size_t cell) { return row[cell].is_null(); })) return;
+      for (const size_t cell : cells) wanted.add_copy(row.subspan(cell, 1));
+      if (wanted.used_bytes() >= settings_.batch_bytes) look();
+    });
+    look();
+  }
+  return are;
+}
+
 // Rows that exchange unique values cannot be updated one by one in any order, and no value is sure to be free as a
 // stop on the way. So they all leave and come back, while no foreign key is looking.
 bool ChangeWriter::replace_held_updates(Spool& held) {
+  // Suspending foreign keys can lock their tables, which a plain clash is not worth.
+  if (settings_.ties.is_parent && !are_blocked_by_each_other(held)) return false;
   Destination destination = settings_.destination;
   const size_t fed = destination.columns.size();
   for (const Column& column : destination.table->columns) {

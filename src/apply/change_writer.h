@@ -74,6 +74,7 @@ class ChangeWriter {
   void write_all_waiting(bool may_hold);
   void replay(Spool& spool, Change change, const std::function<void(Row, std::int64_t tag)>& take) const;
   void retry_held(bool may_hold);
+  bool are_blocked_by_each_other(Spool& held);
   bool replace_held_updates(Spool& held);
 
   Target& target_;

@@ -189,7 +189,7 @@ class Exporter {
   ChangeFeed& feed_;
   const std::string& from_;
   Outgoing out_;
-  std::int64_t now_ = 0;  // the time of a row that has no entry
+  std::int64_t now_ = 0;                      // the time of a row that has no entry
   std::map<std::string, std::string> again_;  // keys by table
   std::map<std::pair<TableName, std::string>, ConflictKind> held_;
 };

@@ -135,8 +135,7 @@ void Link::carry_out(const Recovery& recovery) {
         interleave_keys(*desk->target, *table.live.table, desk->publication.key_step, Publication::kOwnNumber, 0);
     }
     // If the export's answer is lost, a second attempt brings back neither that export nor what it has already.
-    if (progress.gap)
-      desk->store.update(subscriber_, [&] { progress.gap = Gap{.replayed = progress.gap->replayed}; });
+    if (progress.gap) desk->store.update(subscriber_, [&] { progress.gap = Gap{.replayed = progress.gap->replayed}; });
   }
   defined_ = 0;  // it has new highest keys
   define();

@@ -178,9 +178,8 @@ void PublisherStore::add_resends(Subscriber& subscriber, const TableName& table,
   subscriber.progress.has_resends = true;
   const std::optional<Delivery>& offered = subscriber.progress.offered;
   const std::int64_t serial = offered ? offered->mark.serial + 1 : subscriber.next_export() + (is_staging ? 1 : 0);
-  resends_.insert(
-      {{number(subscriber.number), number(++subscriber.progress.last_id),
-        number(serial), Value::of_text(name), Value::of_blob(keys)}});
+  resends_.insert({{number(subscriber.number), number(++subscriber.progress.last_id), number(serial),
+                    Value::of_text(name), Value::of_blob(keys)}});
 }
 
 void PublisherStore::each_resend(const Subscriber& subscriber,

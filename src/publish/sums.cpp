@@ -43,7 +43,7 @@ std::optional<std::string> exact_sum(const std::array<Value, 3>& terms) {
   }
   std::string text = fmt::format("{:0>{}}", fmt::to_string(sum < 0 ? -sum : sum), scale + 1);
   if (scale > 0) text.insert(text.size() - scale, ".");
-  return (sum < 0 ? "-" : "") + text;
+  return fmt::format("{}{}", sum < 0 ? "-" : "", text);
 }
 
 }  // namespace

@@ -1,10 +1,14 @@
 """What one engine does to a captured table."""
 
+import signal
 import time
 
 import pytest
 from program import Route
 from tracked import Tracked, installed
+
+from harness.databases import Postgres
+from harness.servers import PostgresServer
 
 pytestmark = pytest.mark.modes("trigger")
 routes = pytest.mark.routes
@@ -47,11 +51,15 @@ def test_a_key_that_changes_its_type_does_not_stop_the_application(route):
     assert route.live("n") == [("4",)] * 3
 
 
-@routes(source="postgres")
-def test_an_unlogged_table_is_always_compared(route):
+def test_a_crash_that_empties_an_unlogged_table(own_server, database):
+    server = own_server(PostgresServer, ["fsync=off"])
+    route = Route(Tracked(Postgres(server), "trigger"), database("sqlite"))
     route.source.run(TABLE.replace("TABLE", "UNLOGGED TABLE"))
     route.settle()
-    assert route.sync().table()["compared_in_full"]
+    server.stop_signal = signal.SIGQUIT
+    server.stop()
+    server.start()
+    assert route.sync().counts() == (0, 0, 2, 0)
 
 
 @routes(source="postgres")

@@ -109,3 +109,13 @@ def test_a_parent_and_its_child_travel_together(chain):
         db.run(f"DELETE FROM child WHERE id = {key}; DELETE FROM t WHERE id = {key}")
     chain.settle()
     assert (chain.head.count("t"), chain.head.count("child")) == (5, 0)
+
+
+def test_parents_swap_their_unique_values(chain):
+    chain.open(schema=FAMILY)
+    chain.head.run(f"{edit(1, 'x', 'mail')}; {edit(2, 'y', 'mail')}; INSERT INTO child VALUES (1, 1), (2, 2)")
+    chain.publish()
+    for db, first, second in ((chain.b, "y", "x"), (chain.head, "x", "y")):
+        db.run(f"BEGIN; {edit(1, 'z', 'mail')}; {edit(2, second, 'mail')}; {edit(1, first, 'mail')}; COMMIT")
+        chain.settle()
+        assert (chain.cell("mail", 1), chain.head.count("child")) == (first, 2)

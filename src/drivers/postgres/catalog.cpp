@@ -63,10 +63,12 @@ class CatalogReader {
     std::string file;
   };
 
+  // A crash empties an unlogged table, and nothing is recorded while the history's schema has another name.
   void read_relations() {
     for (const sql::TextRow& row : connection_.query(fmt::format(
              "SELECT c.oid, n.nspname, c.relname, c.relkind, concat(c.relfilenode, CASE WHEN c.relpersistence = 'u' "
-             "THEN concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) END), "
+             "THEN concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) END, "
+             "CASE WHEN c.relname = '_syncline_changes' THEN concat(':', n.xmin) END), "
              "greatest(c.relpages, 0), "
              "greatest(c.reltuples, 0)::int8,"
              " (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition),"
@@ -227,16 +229,16 @@ std::map<TableName, std::string> read_definitions(Connection& connection, const 
   const std::string names =
       sql::joined(tables, ", ", [&](const TableName& table) { return connection.text_literal(table.name); });
   std::map<TableName, std::string> definitions;
-  for (sql::TextRow& row : connection.query(
-           fmt::format("SELECT n.nspname, c.relname, concat(c.oid, ' ', c.xmin, ' ', {}, {}, {}, {}, CASE WHEN "
-                       "c.relkind = 'p' THEN "
-                       "concat({}, {}) END, {}, {}) FROM {}{}",
-                       versions("pg_attribute", "attrelid = c.oid"), versions("pg_trigger", "tgrelid = c.oid"),
-                       versions("pg_index", "indrelid = c.oid"), versions("pg_inherits", "inhrelid = c.oid"),
-                       versions("pg_class", "relispartition"),
-                       versions("pg_trigger", "tgrelid IN (SELECT inhrelid FROM pg_inherits)"),
-                       versions("pg_proc", "oid IN (SELECT tgfoid FROM pg_trigger WHERE tgrelid = c.oid)"), kUserTypes,
-                       kRelations, tables.empty() ? "" : " WHERE c.relname IN (" + names + ")"))) {
+  for (sql::TextRow& row : connection.query(fmt::format(
+           "SELECT n.nspname, c.relname, concat(c.oid, ' ', c.xmin, ' ', n.xmin, ' ', {}, {}, {}, {}, CASE WHEN "
+           "c.relkind = 'p' THEN "
+           "concat({}, {}) END, {}, {}) FROM {}{}",
+           versions("pg_attribute", "attrelid = c.oid"), versions("pg_trigger", "tgrelid = c.oid"),
+           versions("pg_index", "indrelid = c.oid"), versions("pg_inherits", "inhrelid = c.oid"),
+           versions("pg_class", "relispartition"),
+           versions("pg_trigger", "tgrelid IN (SELECT inhrelid FROM pg_inherits)"),
+           versions("pg_proc", "oid IN (SELECT tgfoid FROM pg_trigger WHERE tgrelid = c.oid)"), kUserTypes, kRelations,
+           tables.empty() ? "" : " WHERE c.relname IN (" + names + ")"))) {
     definitions[{row[0] == connection.facts().default_schema ? "" : row[0], row[1]}] = std::move(row[2]);
   }
   return definitions;

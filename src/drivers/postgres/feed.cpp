@@ -32,7 +32,8 @@ struct Visible {
 std::string PostgresFeed::position() { return connection_.query("SELECT txid_current_snapshot()")[0][0]; }
 
 std::int64_t PostgresFeed::clock() {
-  return std::stoll(connection_.query("SELECT ((date_part('epoch', clock_timestamp()) - 946684800) * 1e6)::int8").at(0)[0]);
+  return std::stoll(
+      connection_.query("SELECT ((date_part('epoch', clock_timestamp()) - 946684800) * 1e6)::int8").at(0)[0]);
 }
 
 // After a crash, a number whose transaction had left no trace is used again.
