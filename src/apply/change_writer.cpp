@@ -120,7 +120,9 @@ void ChangeWriter::retry_held(bool may_hold) {
   Spool held = std::move(*held_);
   held_.reset();
   retrying_last_ = !may_hold;
-  const bool replaced = !may_hold && replace_held_updates(held);
+  // Suspending foreign keys can lock their tables, which a plain clash is not worth.
+  const bool replaced =
+      !may_hold && (!settings_.ties.is_parent || are_blocked_by_each_other(held)) && replace_held_updates(held);
   for (const Change change : kChanges) {
     if (change == Change::Update && replaced) continue;
     replay(held, change, [&](Row row, std::int64_t tag) { add(change, row, tag); });
@@ -171,8 +173,6 @@ bool ChangeWriter::are_blocked_by_each_other(Spool& held) {
 // Rows that exchange unique values cannot be updated one by one in any order, and no value is sure to be free as a
 // stop on the way. So they all leave and come back, while no foreign key is looking.
 bool ChangeWriter::replace_held_updates(Spool& held) {
-  // Suspending foreign keys can lock their tables, which a plain clash is not worth.
-  if (settings_.ties.is_parent && !are_blocked_by_each_other(held)) return false;
   Destination destination = settings_.destination;
   const size_t fed = destination.columns.size();
   for (const Column& column : destination.table->columns) {

@@ -27,7 +27,7 @@ Action action_of(const Request& request) {
   const auto found = std::ranges::find(actions, words.empty() ? "" : words[0]);
   const auto action = static_cast<Action>(found - actions.begin());
   const size_t needed = action == Action::Add ? 4 : 3;
-  if (found == actions.end() || (words.size() != needed && !(action == Action::List && words.size() == 2))) {
+  if (found == actions.end() || (words.size() != needed && (action != Action::List || words.size() != 2))) {
     throw Error(
         ErrorKind::Usage, "wrong arguments",
         "Write syncline subscriber add PUBLISHER NAME ADDRESS, or list PUBLISHER [NAME], or activate, deactivate, "

@@ -65,7 +65,7 @@ std::int64_t parse_moment(std::string_view text) {
   constexpr std::time_t kUnixTimeOf2000 = 946'684'800;
   const std::time_t as_if_utc = *local / temporal::kMicrosPerSecond + kUnixTimeOf2000;
   std::tm parts{};
-  gmtime_r(&as_if_utc, &parts);
+  (void)gmtime_r(&as_if_utc, &parts);
   parts.tm_isdst = -1;
   return *local + (std::mktime(&parts) - as_if_utc) * temporal::kMicrosPerSecond;
 }

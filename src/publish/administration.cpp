@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/strings.h"
+#include "publish/bindings.h"
 #include "publish/sealed_address.h"
 #include "publish/site_schema.h"
 #include "publish/sums.h"
@@ -12,26 +13,6 @@
 
 namespace syncline {
 namespace {
-
-void check_policies(const std::map<std::string, std::string>& policies, const std::vector<Table>& tables,
-                    const std::string& schema) {
-  for (const auto& [entry, policy] : policies) {
-    bool found = policy.empty();
-    for (const Table& table : tables) {
-      found = found || matches(entry, table.name, schema);
-      for (const Column& column : table.columns) {
-        if (entry.find('.') == std::string::npos || !names_column(entry, table.name, column.name, schema)) continue;
-        found = true;
-        const MergeRules rules = Publication{.policies = {{entry, "sum"}}}.rules_for(table, schema);
-        if (policy == "sum" && rules.policies[&column - table.columns.data()] != Policy::Sum)
-          throw Error(ErrorKind::Usage, fmt::format("{} cannot be summed: it is no number, or part of a key", entry));
-      }
-    }
-    if (!found)
-      throw Error(ErrorKind::Usage, fmt::format("the publisher has no table or column {}", entry),
-                  "Write TABLE or TABLE.COLUMN.");
-  }
-}
 
 void merge_policies(Publication& publication, const std::map<std::string, std::string>& policies) {
   for (const auto& [entry, policy] : policies) publication.policies[entry] = policy;

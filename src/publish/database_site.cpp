@@ -331,6 +331,10 @@ class DatabaseSite final : public Site {
       std::string unfit = table == nullptr ? "its table is no longer published" : "";
       const Packed written = item.after;
       if (table != nullptr) {
+        if (!item.has(Item::kUnfit | Item::kRefused) && changes_dropped_field(layout, item)) {
+          item.flags |= Item::kNarrowed;
+          item.note = arena.keep(describe_row(written, old));
+        }
         item.before = table->relayout(number).apply(item.before, arena);
         item.after = table->relayout(number).apply(item.after, arena, &unfit);
       }

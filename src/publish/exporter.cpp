@@ -76,8 +76,8 @@ class Exporter {
     if (request_.complete.contains(table.name()) || !known.contains(name) || known.at(name) != fingerprint) return true;
     if (request_.thorough && (watched.has_blind_spot || !depends_only_on_row(table.filter, *table.live.table)))
       return true;
-    if (!has_entries && !request_.thorough) return false;
     if (!desk_.watcher.reaches(watched.tag, from_)) return true;
+    if (!has_entries && !request_.thorough) return false;
     const Tally tally = has_entries ? feed_.tally(watched.tag, from_, "") : Tally();
     if (tally.truncated || tally.cascaded || tally.unknown) return true;
     if (const auto rows = feed_.recount(watched.watch, tally, table.filter)) out_.rows[table.name()] = *rows;

@@ -7,6 +7,21 @@
 #include "publish/sums.h"
 
 namespace syncline {
+namespace {
+
+// Whether a row still has a value that the change replaced. Then a clock that calls the change outdated may be wrong.
+bool left_no_trace(const Item& item, const Packed& row, size_t width) {
+  if (!item.before || !item.after || !row) return item.after && !row;
+  const std::vector<Value> from = unpack(*item.before, width);
+  const std::vector<Value> to = unpack(*item.after, width);
+  const std::vector<Value> now = unpack(*row, width);
+  for (size_t i = 0; i < width; ++i) {
+    if (!is_same_value(from[i], to[i]) && is_same_value(from[i], now[i])) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 void Incoming::add(const Piece& piece) {
   const size_t table = std::ranges::find(tables_, piece.table) - tables_.begin();
@@ -74,8 +89,17 @@ void Importer::sort_in(size_t table, const Item& item, Applier& applier) {
   if (item.has(Item::kUnfit)) {
     note_unfit(table, item);
   } else if (item.after || !item.has(Item::kFiltered)) {
+    if (item.has(Item::kNarrowed)) note_narrowing(table, item);
     applier.add(table, item);
   }
+}
+
+void Importer::note_narrowing(size_t table, const Item& item) {
+  Conflict conflict = describe(table, item, item.after,
+                               {.conflict = ConflictKind::Discarded,
+                                .cause = "it has a value for a column that the publisher lacks; the rest was taken"});
+  conflict.subscriber_text = item.note;
+  keep(table, std::move(conflict), nullptr);
 }
 
 void Importer::retry_parked(Applier& applier) {
@@ -257,9 +281,14 @@ void Importer::decide_one(size_t table, Decision& decision, Arena& arena) {
   const RowTimes times = known == times_->end() ? RowTimes() : known->second;
   std::optional<Stance> stance = is_in_gap() ? stance_in_gap(item, times, settings_.gap_item, shared.has_generated_key)
                                              : stance_for(item, times, shared.has_generated_key);
-  decision.is_skipped = !stance;
-  decision.merged = {.row = decision.ours};
-  if (!stance) return;
+  if (!stance) {
+    decision.merged = {.row = decision.ours,
+                       .winner = Winner::Publisher,
+                       .cause = "to go by the publisher's clock, it was changed again before the restore"};
+    decision.is_skipped = !is_export() || !left_no_trace(item, decision.ours, shared.live.columns.size());
+    if (!decision.is_skipped) decision.merged.conflict = ConflictKind::Discarded;
+    return;
+  }
   if (decision.parked != nullptr && decision.parked->kind == ConflictKind::Key) stance->twins = Stance::Twins::Park;
   decision.merged = merge(shared.rules, item.before, item.after, decision.ours, *stance, arena);
   decision.is_quiet = settings_.gap_item == GapItem::Batch && times.has_own_unsent &&

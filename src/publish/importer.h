@@ -69,6 +69,7 @@ class Importer final : Applier::Client {
   void sort_in(size_t table, const Item& item, Applier& applier);
   void note_refusal(size_t table, const Item& item);
   void note_unfit(size_t table, const Item& item);
+  void note_narrowing(size_t table, const Item& item);
   void note_homeless(const Item& item);
   void retry_parked(Applier& applier);
 

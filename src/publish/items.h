@@ -20,13 +20,14 @@ using Packed = std::optional<std::string_view>;
 // A change to one row, as it travels either way. It borrows its bytes.
 struct Item {
   // From a subscriber.
-  static constexpr unsigned kTouched = 1;     // the application wrote the row, even if to the same values
-  static constexpr unsigned kUnfit = 2;       // the publisher's types cannot hold it; see `note`
-  static constexpr unsigned kRefused = 4;     // `after` came from the publisher and could not be stored; see `note`
-  static constexpr unsigned kWantsEcho = 8;   // the subscriber needs the publisher's row again
-  static constexpr unsigned kRecovered = 16;  // it was made on a restored database
-  static constexpr unsigned kUnsure = 32;     // and a part of it may have been sent before the restore
-  static constexpr unsigned kWasSent = 1024;  // or, to go by its time, all of it
+  static constexpr unsigned kTouched = 1;      // the application wrote the row, even if to the same values
+  static constexpr unsigned kUnfit = 2;        // the publisher's types cannot hold it; see `note`
+  static constexpr unsigned kRefused = 4;      // `after` came from the publisher and could not be stored; see `note`
+  static constexpr unsigned kWantsEcho = 8;    // the subscriber needs the publisher's row again
+  static constexpr unsigned kRecovered = 16;   // it was made on a restored database
+  static constexpr unsigned kUnsure = 32;      // and a part of it may have been sent before the restore
+  static constexpr unsigned kWasSent = 1024;   // or, to go by its time, all of it
+  static constexpr unsigned kNarrowed = 2048;  // it also changed a column that is gone; `note` has the whole row
   // From the publisher.
   static constexpr unsigned kEdited = 64;     // by the publisher's own application
   static constexpr unsigned kRelayed = 128;   // from another subscriber

@@ -13,6 +13,17 @@ Layout layout_of(const std::vector<Column>& columns) {
   return layout;
 }
 
+bool changes_dropped_field(const Layout& layout, const Item& item) {
+  if (!item.after) return false;
+  const std::vector<Value> before =
+      item.before ? unpack(*item.before, layout.size()) : std::vector<Value>(layout.size());
+  const std::vector<Value> after = unpack(*item.after, layout.size());
+  for (size_t i = 0; i < layout.size(); ++i) {
+    if (layout[i].name.ends_with(kDropped) && !is_same_value(before[i], after[i])) return true;
+  }
+  return false;
+}
+
 Relayout::Relayout(const Layout& from, const std::vector<Column>& to)
     : width_(from.size()), same_(from == layout_of(to)) {
   for (const Column& column : to) {

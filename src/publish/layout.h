@@ -24,6 +24,11 @@ struct Field {
 };
 using Layout = std::vector<Field>;
 
+// Ends the name of a field whose column the publisher no longer has.
+inline constexpr std::string_view kDropped = " (dropped)";
+// Whether a change gives such a field a value.
+bool changes_dropped_field(const Layout& layout, const Item& item);
+
 Layout layout_of(const std::vector<Column>& columns);
 
 // Turns rows of an earlier layout into rows of the present columns. A column that came since gets its default, if that

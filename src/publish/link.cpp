@@ -92,17 +92,21 @@ Outcome Link::serve() {
     } else if (!subscriber_.active) {
       outcome_.status = Outcome::Status::Inactive;
     } else {
-      for (int attempt = 1; !try_cycle(attempt == 3);) ++attempt;
+      const Stopwatch watch;
+      while (!try_cycle(watch)) publisher_.environment().cancellation.sleep(options_.retry_pause);
     }
   });
 }
 
-bool Link::try_cycle(bool is_last) {
+// A changed table, or a row that the application has locked, is worth another try.
+bool Link::try_cycle(const Stopwatch& since_first) {
   try {
     cycle();
     return true;
   } catch (const Error& error) {
-    if (is_last || error.code() != redefined_error().code()) throw;
+    const bool met_lock = error.kind() == ErrorKind::Contended && !error.code().empty();
+    const double patience = met_lock ? 10 : 60;
+    if (since_first.seconds() > patience || (!met_lock && error.code() != redefined_error().code())) throw;
   }
   site_.reset();
   is_staging_ = false;

@@ -69,7 +69,7 @@ class Link {
   Outcome guarded(const std::function<void()>& work);
   void fail(const Error& error);
   void cycle();
-  bool try_cycle(bool is_last);
+  bool try_cycle(const Stopwatch& since_first);
   void connect();
   void lock_out(const Disagreement& disagreement, const SiteStatus& status);
   void note_gap(const SiteStatus& status);

@@ -3,6 +3,7 @@
 #include "base/crash_point.h"
 #include "data/row_codec.h"
 #include "data/temporal.h"
+#include "publish/bindings.h"
 #include "publish/exporter.h"
 #include "publish/link.h"
 #include "publish/site_schema.h"
@@ -46,6 +47,7 @@ void Link::define(bool rebuilds) {
                             rebuilds,
                             subscriber_.settings.retention_seconds};
   std::map<std::string, std::uint64_t> layouts;
+  std::set<std::string> patterns;
   std::uint64_t version = 0;
   {
     const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
@@ -55,6 +57,8 @@ void Link::define(bool rebuilds) {
     for (const auto& [entry, policy] : desk->publication.policies) all += entry + policy;
     version = hash_64(all) | 1U;
     if (version == defined_ && !rebuilds) return;
+    check_policies(desk->publication.policies, desk->watcher.tables(), desk->default_schema);
+    patterns = matching_patterns(*desk, subscriber_);
     std::ranges::move(notes, std::back_inserter(outcome_.notes));
     definition.key_step = desk->publication.key_step;
     layouts_.clear();
@@ -69,7 +73,10 @@ void Link::define(bool rebuilds) {
     }
   }
   std::ranges::move(site_->define(definition), std::back_inserter(outcome_.notes));
-  if (layouts != progress.layouts) update([&](PublisherStore& /*store*/) { progress.layouts = layouts; });
+  if (layouts != progress.layouts || patterns != progress.patterns)
+    update([&](PublisherStore& /*store*/) {
+      std::tie(progress.layouts, progress.patterns) = std::tie(layouts, patterns);
+    });
   defined_ = version;
 }
 

@@ -109,7 +109,9 @@ void Publisher::purge() {
   std::int64_t oldest = now;
   std::map<Tag, std::string> positions;
   for (const Subscriber& subscriber : subscribers) {
-    const Delivery& has = subscriber.progress.confirmed;
+    const Progress& progress = subscriber.progress;
+    const Delivery& has =
+        progress.offered && progress.confirmed.position.empty() ? *progress.offered : progress.confirmed;
     if (has.position.empty() || now - has.time > subscriber.settings.retention_seconds * temporal::kMicrosPerSecond)
       continue;
     oldest = std::min(oldest, has.time);

@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SubscriberSettings, id, sealed_a
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Delivery, mark, position, time, fingerprints)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Gap, batches, after_export, replayed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, imported, last_change, confirmed, offered, gap, highest_keys,
-                                                layouts, cycles, last_id, waiting, has_resends)
+                                                layouts, patterns, cycles, last_id, waiting, has_resends)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {

@@ -90,9 +90,11 @@ std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, Gap
   const bool is_later =
       is_export ? !edited_since && !times.has_others_unsent : item.time >= std::max(times.last_edit, times.from_others);
   Stance stance{.subscriber_is_later = is_later && !is_outdated,
+                .subscriber_touched = !is_export,
                 .publisher_touched = is_export && edited_since,
                 .existence = Stance::Existence::LaterWins};
   if (is_export) stance.sums = sums_of_export(item, times);
+  if (item.has(Item::kUnsure)) stance.sums = Stance::Sums::Unsure;
   // A difference that is older than the backup is no conflict, and no policy applies to it.
   if (!edited_since) stance.overruling = Policy::Latest;
   if (!item.before) {

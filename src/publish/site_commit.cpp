@@ -67,6 +67,8 @@ class ExportApplier final : Applier::Client {
         now.loaded_by = offer_.mark.serial;
         applied.has_news = true;
       }
+      // The rows that a clone started with are in no journal either.
+      if (is_complete(table) && now.loaded_by == 0) now.loaded_by = offer_.mark.serial;
       applied.rows[now.name] = now.rows;
     }
     std::erase_if(state.unsent, [&](const Mark& batch) { return batch.serial <= offer_.imported.serial; });
@@ -81,7 +83,8 @@ class ExportApplier final : Applier::Client {
   void add_differences(size_t index, ItemSpool& staged, Applier& applier) {
     SiteTable& table = parts_.tables[index];
     const SiteTableState& state = parts_.state_of(table);
-    const bool filtered = std::ranges::count(offer_.filtered, state.name) > 0;
+    // In a recovery, a row that the publisher lacks may be one that it is yet to get back from another subscriber.
+    const bool filtered = std::ranges::count(offer_.filtered, state.name) > 0 || offer_.recovers;
     const std::int64_t now = temporal::now();
     std::uint64_t deletes = 0;
     std::uint64_t inserts = 0;

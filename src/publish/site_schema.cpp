@@ -6,6 +6,7 @@
 
 #include "publish/site_table.h"
 #include "sync/foreign_keys.h"
+#include "sync/left_behind.h"
 #include "sync/planner.h"
 #include "sync/table_target.h"
 
@@ -100,6 +101,8 @@ class Definer {
         std::ranges::find(definition_.tables, plan.source.name, [](const auto& t) { return t.table.name; })->sample);
     Arena arena;
     const std::vector<Agreed> agreed = table.read_agreed(items, arena);
+    const std::vector<Value> defaults =
+        unpack(Relayout({}, plan.source.columns).apply("", arena).value_or(""), plan.source.columns.size());
     Renames renames;
     std::set<std::string> taken;
     for (const ColumnRecord& former : gone) {
@@ -108,7 +111,8 @@ class Definer {
       for (const std::string& name : from < old.size() ? added : std::vector<std::string>()) {
         const size_t to = plan.source.column(name) - plan.source.columns.data();
         const double score =
-            likeness(items, agreed, {old.size(), from}, {plan.source.columns.size(), to}) + (from == to ? 0.01 : 0);
+            likeness(items, agreed, {old.size(), from}, {plan.source.columns.size(), to}, defaults[to]) +
+            (from == to ? 0.01 : 0);
         if (score > best && !taken.contains(name)) std::tie(best, renames[former.source]) = std::pair(score, name);
       }
       if (renames.contains(former.source)) taken.insert(renames[former.source]);
@@ -116,9 +120,9 @@ class Definer {
     return renames;
   }
 
-  // Each place is a row's width and a cell. It gives one half if there is nothing to go by.
+  // Each place is a row's width and a cell. A value that a new column would have anyway shows nothing.
   static double likeness(const std::vector<Item>& items, const std::vector<Agreed>& agreed,
-                         std::pair<size_t, size_t> old, std::pair<size_t, size_t> now) {
+                         std::pair<size_t, size_t> old, std::pair<size_t, size_t> now, const Value& fallback) {
     double compared = 0;
     double same = 0;
     for (size_t i = 0; i < items.size(); ++i) {
@@ -127,11 +131,11 @@ class Definer {
       if (!before || !after) continue;
       const Value was = unpack(*before, old.first)[old.second];
       const Value is = unpack(*after, now.first)[now.second];
-      if (was.is_null() && is.is_null()) continue;
+      if (is_same_value(was, is) && (is.is_null() || is_same_value(is, fallback))) continue;
       ++compared;
       same += is_same_value(was, is) ? 1 : 0;
     }
-    return compared == 0 ? 0.5 : same / compared;
+    return compared == 0 ? 0 : same / compared;
   }
 
   void make(TablePlan& plan, const PublishedTable& published, const std::vector<Table>& before,
@@ -156,7 +160,7 @@ class Definer {
       for (Field& field : layout) {
         // A column that comes again is a new one.
         if (plan.source.column(field.name) == nullptr) rename(field.name);
-        if (plan.source.column(field.name) == nullptr) field.name.clear();
+        if (plan.source.column(field.name) == nullptr && !field.name.ends_with(kDropped)) field.name += kDropped;
       }
     }
     if (state->layouts.empty() || state->layouts.back() != layout_of(plan.source.columns))
@@ -170,6 +174,8 @@ class Definer {
     state->loaded = state->loaded || published.direction == Direction::Up || (definition_.rebuilds && plan.existing);
 
     TableReport report;
+    const bool has_changed = plan.record_changed;
+    if (has_changed) list_left_behind(plan, report);
     TableTarget table(context_, target_, plan, report);
     if (table.has_pending_work()) {
       table.complete({});
@@ -178,7 +184,7 @@ class Definer {
     }
     if (!report.statements.empty()) keep(states, number);
     std::ranges::move(plan.notes, std::back_inserter(report.notes));
-    for (const std::string& note : report.statements.empty() ? std::vector<std::string>() : report.notes)
+    for (const std::string& note : has_changed ? report.notes : std::vector<std::string>())
       report_.note(plan.source.name.display() + ": " + note);
   }
 

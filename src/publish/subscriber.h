@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -67,6 +68,7 @@ struct Progress {
 
   std::map<std::string, std::int64_t> highest_keys;  // by table
   std::map<std::string, std::uint64_t> layouts;      // by table, as last defined there
+  std::set<std::string> patterns;                    // of its settings, those that matched a table then
   std::int64_t cycles = 0;
   std::int64_t last_id = 0;  // of its rows in the publisher's other tables
   std::int64_t waiting = 0;  // conflicts

@@ -42,7 +42,7 @@ std::optional<std::string> exact_sum(const std::array<Value, 3>& terms) {
     sum += number.negative == (&number == &numbers[1]) ? units : -units;
   }
   std::string text = fmt::format("{:0>{}}", fmt::to_string(sum < 0 ? -sum : sum), scale + 1);
-  if (scale > 0) text.insert(text.size() - scale, ".");
+  if (scale > 0) text.insert(text.size() - scale, 1, '.');
   return fmt::format("{}{}", sum < 0 ? "-" : "", text);
 }
 

@@ -76,8 +76,12 @@ std::set<std::string> Ledger::facts(Shop& shop) {
   return facts;
 }
 
+// A clone gives back only what it has not sent.
 void Ledger::excuse(std::set<std::string> lost) {
-  for (Shop& shop : shops_) {
+  for (size_t index = 0; index < shops_.size(); ++index) {
+    Shop& shop = shops_[index];
+    const std::string is_clone = fmt::format("name <> 's{}' OR state ->> 'is_copy'", index);
+    if (!shop.query("SELECT 1 FROM _syncline_site WHERE " + is_clone).empty()) continue;
     for (const std::string& fact : facts(shop)) lost.erase(fact);
   }
   excused_.merge(lost);
@@ -106,7 +110,7 @@ size_t Ledger::check_sums() {
         std::stoll(publisher.query(fmt::format("SELECT amount FROM stock WHERE id = {}", counter)).at(0)[0]);
     for (int digit = 0; digit < digits; ++digit) {
       const std::int64_t times = (amount >> (2 * digit)) % 4;
-      if (times != 1 && !(times == 0 && excused_.contains(fmt::format("{}:{}", counter, digit))))
+      if (times > 1 || (times == 0 && !excused_.contains(fmt::format("{}:{}", counter, digit))))
         throw std::runtime_error(
             fmt::format("counter {} has {} {} times", counter, std::int64_t{1} << (2 * digit), times));
     }

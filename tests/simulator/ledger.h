@@ -19,7 +19,7 @@ class Ledger {
 
   static void create(Shop& publisher);
   // Gives the statements, if they were committed.
-  std::string write(size_t shop);
+  std::string write(size_t index);
 
   // Does what replaces a shop's database. What only that had is lost by nobody's fault, and so are its records of
   // conflicts.

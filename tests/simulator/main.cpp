@@ -78,7 +78,7 @@ class World {
 
  private:
   struct SiteFacts {
-    std::optional<Link> link;
+    std::unique_ptr<Link> link;
     bool is_locked = false;
     bool may_be_locked = false;
     bool must_be_locked = false;
@@ -96,8 +96,9 @@ class World {
   void start_process() {
     for (SiteFacts& site : sites_) site.link.reset();
     publisher_.reset();
-    publisher_.emplace(address(0), environment_, 1);
-    for (size_t i = 1; i < sites_.size(); ++i) sites_[i].link.emplace(*publisher_, static_cast<int>(i) + 1, options_);
+    publisher_ = std::make_unique<Publisher>(address(0), environment_, 1);
+    for (size_t i = 1; i < sites_.size(); ++i)
+      sites_[i].link = std::make_unique<Link>(*publisher_, static_cast<int>(i) + 1, options_);
   }
 
   void write(size_t shop) {
@@ -216,7 +217,7 @@ class World {
   std::deque<Shop> shops_;  // the publisher first
   Ledger ledger_{shops_, random_};
   LinkOptions options_;
-  std::optional<Publisher> publisher_;
+  std::unique_ptr<Publisher> publisher_;
   std::deque<SiteFacts> sites_;
   bool is_faulty_ = false;
 };

@@ -101,7 +101,7 @@ sql::SqlInstaller::Trigger MysqlInstaller::trigger(const std::string& table, std
 }
 
 std::string MysqlInstaller::record(const Watch& watch, const std::string& operation, const std::string& key,
-                                   const std::string& old_key) const {
+                                   const std::string& old_key) {
   return fmt::format(
       "INSERT INTO _syncline_queue VALUES (UUID_SHORT(), {}, UTC_TIMESTAMP(6), {}, {}, {}, @syncline_origin)",
       watch.tag(), operation, key, old_key);

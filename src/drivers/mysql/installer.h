@@ -28,8 +28,8 @@ class MysqlInstaller final : public sql::SqlInstaller {
   std::vector<std::string> history_tables() override;
 
   [[nodiscard]] Trigger trigger(const std::string& table, std::string_view event, const std::string& body) const;
-  [[nodiscard]] std::string record(const Watch& watch, const std::string& operation, const std::string& key,
-                                   const std::string& old_key) const;
+  static std::string record(const Watch& watch, const std::string& operation, const std::string& key,
+                            const std::string& old_key);
   void add_cascades(const Watch& watch, std::vector<Trigger>& triggers) const;
   void examine_storage(const Table& table, Installation& installation);
 

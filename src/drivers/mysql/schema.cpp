@@ -94,11 +94,12 @@ std::string MysqlSchema::alteration(const Table& table, const SchemaChange& chan
   }
 }
 
-// Views and grants go by the table's name, and LIKE copies its indexes and checks. Triggers would be lost.
+// Views and grants go by the table's name, and LIKE copies its indexes and checks. Triggers would be lost,
+// and only capture puts its own back.
 std::vector<std::string> MysqlSchema::create_shadow(const Table& table, const SchemaChange& change) {
   const sql::TextRows triggers = connection_.query(
-      "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() AND EVENT_OBJECT_TABLE "
-      "= " +
+      "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() AND "
+      "LEFT(TRIGGER_NAME, 10) <> '_syncline_' AND EVENT_OBJECT_TABLE = " +
       connection_.text_literal(table.name.name));
   if (!triggers.empty()) {
     throw Error(ErrorKind::Failed, fmt::format("it must be rebuilt, which would lose its trigger {}", triggers[0][0]),

@@ -51,9 +51,9 @@ std::string PostgresFeed::before(const std::string& position) const {
 // An entry from beyond the present came with a dump from another server.
 std::string PostgresFeed::select(const std::string& tags, const std::string& from, const std::string& to) const {
   const Visible seen(from);
-  const std::string rows = fmt::format(
-      "SELECT * FROM {} WHERE tag IN ({}) AND {}", own("changes"), tags,
-      to.empty() ? (from.empty() ? "true" : "txid < txid_snapshot_xmax(txid_current_snapshot())") : before(to));
+  const char* until_now = from.empty() ? "true" : "txid < txid_snapshot_xmax(txid_current_snapshot())";
+  const std::string rows = fmt::format("SELECT * FROM {} WHERE tag IN ({}) AND {}", own("changes"), tags,
+                                       to.empty() ? until_now : before(to));
   std::string later = fmt::format("{} AND txid >= {}", rows, seen.end);
   return seen.open.empty() ? later : fmt::format("{} UNION ALL {} AND txid = ANY ({})", later, rows, seen.open_array());
 }

@@ -70,7 +70,10 @@ class PostgresTarget final : public sql::SqlTarget {
     connection_.transact([&] { read_rows(connection_, request, sink); });
   }
 
-  void set_origin(int site) override { connection_.execute(fmt::format("SET LOCAL syncline.origin = '{}'", site)); }
+  // An application is writing too. In a deadlock, this gives up before the server picks a victim.
+  void set_origin(int site) override {
+    connection_.execute(fmt::format("SET LOCAL syncline.origin = '{}'; SET LOCAL lock_timeout = '400ms'", site));
+  }
 
   bool try_lock(int number) override {
     return connection_.facts().pooled ||

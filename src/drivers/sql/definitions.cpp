@@ -18,7 +18,8 @@ Default parse_default(std::string_view native) {
   Default fallback{.form = Default::Form::Other, .native = std::string(native)};
   const std::string lower = lowercase(native);
   if (lower.empty() || lower == "null") return {};
-  if (clocks.contains(TypeName(lower).words) || lower == "datetime('now')") fallback.form = Default::Form::Now;
+  if (clocks.contains(TypeName(lower).words) || lower == "datetime('now')" || lower == "current_timestamp || '+00:00'")
+    fallback.form = Default::Form::Now;
   std::string text(native);
   if (native.size() >= 2 && native.starts_with('\'')) {
     text.clear();

@@ -22,7 +22,7 @@ const std::vector<SqlInstaller::Present>& SqlInstaller::present() {
 }
 
 template <class Test>
-std::vector<std::string> SqlInstaller::drop_if(Test test) {
+std::vector<std::string> SqlInstaller::drop_if(const Test& test) {
   std::vector<std::string> statements;
   for (const Present& trigger : present()) {
     if (test(trigger)) statements.push_back(drop_trigger(trigger.name));

@@ -50,7 +50,7 @@ class SqlInstaller : public Installer {
 
  private:
   template <class Test>
-  std::vector<std::string> drop_if(Test test);
+  std::vector<std::string> drop_if(const Test& test);
   const std::vector<Present>& present();
 
   Session& session_;

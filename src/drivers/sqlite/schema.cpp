@@ -49,8 +49,9 @@ Table SqliteSchema::design(Table wanted) {
       column.type = describe_type(native_type_for(column.type));
       column.type.loose = column.type.kind != Kind::Integer;
     }
-    column.fallback = sql::carry_default(connection_, from, column.type,
-                                         column.type.kind == Kind::Date ? "CURRENT_DATE" : "CURRENT_TIMESTAMP");
+    const char* now = from.type.kind == Kind::TimestampTz ? "CURRENT_TIMESTAMP || '+00:00'" : "CURRENT_TIMESTAMP";
+    column.fallback =
+        sql::carry_default(connection_, from, column.type, column.type.kind == Kind::Date ? "CURRENT_DATE" : now);
     if (column.counts() && (key == nullptr || key->columns != std::vector{column.name})) column.fallback = {};
     column.self_updating = false;
   }
