@@ -241,6 +241,7 @@ bool Attempt::work_again(std::span<Task* const> tasks, Observer& observer) {
 // The rows are safe without it. The history only stays for longer.
 void Attempt::hand_in_receipts(RunReport& report, bool all) {
   std::vector<Task*> tasks;
+  tasks.reserve(tasks_.size());
   for (Task& task : tasks_) tasks.push_back(&task);
   try {
     if (receipts_) insist([&] { receipts_->hand_in(tasks, all); }, job_.options.follow ? 0 : 2, environment_);

@@ -46,6 +46,7 @@ void ChangedRows::keep(Parcel& parcel) {
     if (with_rejects_ == nullptr) continue;
     note_position(parcel.prints[i].position, [&] {
       std::vector<NamedValue> cells;
+      cells.reserve(destination.key.size());
       for (const size_t cell : destination.key)
         cells.push_back({destination.columns[cell].name, &destination.columns[cell].type, parcel.rows[i][cell]});
       return describe_cells(cells);

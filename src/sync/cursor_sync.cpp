@@ -19,10 +19,11 @@ class CursorSync final : public TableSync {
         reason_(reason_to_compare(parts)) {}
 
   void gather(Spool& spool, size_t first_partition) override {
-    if (reason_ || parts_.task.thorough || !parts_.task.poll || std::exchange(polled_, true)) return;
+    std::optional<Task::Poll>& polling = parts_.task.poll;
+    if (reason_ || parts_.task.thorough || !polling || std::exchange(polled_, true)) return;
+    Task::Poll& poll = *polling;
     const Mapping& mapping = mapping_.emplace(plan_);
     if (!mapping.unique_keys) return;
-    Task::Poll& poll = *parts_.task.poll;
     rows_
         .emplace(context_, plan_, mapping, state_.tracking.rejects > 0 ? &state_.digests : nullptr, spool,
                  first_partition)

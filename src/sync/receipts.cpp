@@ -14,7 +14,7 @@ namespace syncline {
 constexpr std::string_view kLapsed = "lapsed";
 
 std::string new_receipt(const std::string& position) {
-  thread_local std::mt19937_64 random(std::random_device{}() + static_cast<std::uint64_t>(temporal::now()));
+  static thread_local std::mt19937_64 random(std::random_device{}() + static_cast<std::uint64_t>(temporal::now()));
   return fmt::format("{}#{:016x}", position, random());
 }
 

@@ -27,8 +27,8 @@ Error refused(const Error& error) {
 
 }  // namespace
 
-SetUp::SetUp(Source& source, const Identity& target, const std::vector<Table>& tables, std::span<Task* const> tasks)
-    : source_(source), target_(target) {
+SetUp::SetUp(Source& source, Identity target, const std::vector<Table>& tables, std::span<Task* const> tasks)
+    : source_(source), target_(std::move(target)) {
   std::map<TableName, const Table*> by_name;
   for (const Table& table : tables) by_name[table.name] = &table;
   for (Task* task : tasks) {
@@ -61,6 +61,7 @@ void SetUp::examine(Entry& entry) {
 
 void SetUp::plan_history(const std::vector<Table>& tables) {
   std::vector<Task*> tasks;
+  tasks.reserve(entries_.size());
   for (const Entry& entry : entries_) tasks.push_back(entry.task);
   Receipts receipts(*source_.feed(), target_);
   try {

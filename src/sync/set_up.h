@@ -16,7 +16,7 @@ class SetUp {
  public:
   // In the snapshot. `tables` are all of the source's, with their stamps. It settles each plan's mode, and a table's
   // failure goes into its report.
-  SetUp(Source& source, const Identity& target, const std::vector<Table>& tables, std::span<Task* const> tasks);
+  SetUp(Source& source, Identity target, const std::vector<Table>& tables, std::span<Task* const> tasks);
 
   // Whether the source must be changed before the snapshot that the rows are read in.
   [[nodiscard]] bool is_needed() const;
