@@ -192,7 +192,8 @@ void PublisherStore::each_resend(const Subscriber& subscriber,
 void PublisherStore::confirm(Subscriber& subscriber) {
   Progress& progress = subscriber.progress;
   if (!progress.offered) return;
-  progress.confirmed = *std::exchange(progress.offered, std::nullopt);
+  progress.confirmed = std::move(*progress.offered);
+  progress.offered.reset();
   if (!progress.has_resends) return;
   const std::string own = fmt::format("site_number = {}", subscriber.number);
   resends_.erase(fmt::format("{} AND export <= {}", own, progress.confirmed.mark.serial));

@@ -20,8 +20,9 @@ class CursorSync final : public TableSync {
 
   void gather(Spool& spool, size_t first_partition) override {
     std::optional<Task::Poll>& polling = parts_.task.poll;
-    if (reason_ || parts_.task.thorough || !polling || std::exchange(polled_, true)) return;
+    if (!polling) return;
     Task::Poll& poll = *polling;
+    if (reason_ || parts_.task.thorough || std::exchange(polled_, true)) return;
     const Mapping& mapping = mapping_.emplace(plan_);
     if (!mapping.unique_keys) return;
     rows_
