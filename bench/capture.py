@@ -1,5 +1,6 @@
 """Times the capture modes: a backlog beside Bucardo, the cost to a writer, lag, and a few changes in a large table."""
 
+import os
 import shlex
 import signal
 import statistics
@@ -62,13 +63,14 @@ def writer_cost(site: Site, runs: int, capture: Optional[Callable[[Postgres], st
 
     def compare(name: str, seconds: Callable[[Postgres], float]) -> None:
         ratios = []
-        for _ in range(runs + 2):
+        for turn in range(runs + 3):
             timed(drain)
-            costs = []
-            for db in (plain, watched):
+            costs = {}
+            for db in (plain, watched) if turn % 2 else (watched, plain):
                 db.run("VACUUM; CHECKPOINT")
-                costs.append(seconds(db))
-            ratios.append(costs[1] / costs[0])
+                os.sync()  # or a commit waits behind what was written before
+                costs[db] = seconds(db)
+            ratios.append(costs[watched] / costs[plain])
         print(f"Cost of the triggers, {name}: {statistics.median(ratios):.2f}x")
 
     def large_update(db: Postgres) -> float:
