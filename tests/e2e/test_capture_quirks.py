@@ -36,9 +36,10 @@ def test_mariadb_s_own_key_types(route, kind, first, second):
 @routes(source="mysql")
 def test_an_exchanged_partition(route):
     route.source.run(
+        "SET GLOBAL innodb_file_per_table = 1;"
         "CREATE TABLE t (id integer PRIMARY KEY, n integer) PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (9));"
-        "CREATE TABLE u (id integer PRIMARY KEY, n integer) /*!80000 TABLESPACE innodb_file_per_table */;"
-        "INSERT INTO t VALUES (1, 1); INSERT INTO u VALUES (1, 2)"
+        "CREATE TABLE u (id integer PRIMARY KEY, n integer);"
+        "INSERT INTO t VALUES (1, 1); INSERT INTO u VALUES (1, 2); SET GLOBAL innodb_file_per_table = 0"
     )
     route.settle()
     assert route.step("ALTER TABLE t EXCHANGE PARTITION p WITH TABLE u") == (0, 2, 0, 0)
