@@ -15,7 +15,7 @@ function(syncline_folder folder)
   target_link_libraries(syncline_${name} PUBLIC ${arg_USES} ${arg_LIBRARIES})
 endfunction()
 
-syncline_folder(base LIBRARIES fmt::fmt Threads::Threads)
+syncline_folder(base LIBRARIES fmt::fmt Threads::Threads PkgConfig::Zstd)
 syncline_folder(data USES base LIBRARIES PkgConfig::xxHash PkgConfig::Sodium)
 syncline_folder(config USES data LIBRARIES yaml-cpp)
 syncline_folder(connector USES data)

@@ -18,6 +18,9 @@ enum class ErrorKind : std::uint8_t {
   Cancelled,
 };
 
+// The code of a deadlock, on any engine.
+constexpr auto kDeadlock = "deadlock";
+
 // The one error type. Its message and hint are shown to users, so neither may hold a secret.
 class Error : public std::runtime_error {
  public:

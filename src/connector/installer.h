@@ -41,6 +41,8 @@ class Installer {
   virtual Installation examine(const Watch& watch) = 0;
   // Whether any table has a trigger or rule that is not ours.
   virtual bool has_other_triggers() = 0;
+  // The tables that this tag's triggers are on, under their present names.
+  virtual std::vector<TableName> tables_with(Tag tag) = 0;
   // What the history's own tables lack.
   virtual std::vector<std::string> history_statements() = 0;
   // What this user needs if another runs the statements.

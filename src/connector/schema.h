@@ -17,6 +17,7 @@ struct SchemaChange {
     PrepareTypes,  // makes what the table's columns need; it runs before the table's transaction
     CreateTable,   // with its key if SchemaTraits::stored_in_key_order, and without its other indexes
     DropTable,
+    RenameTable,  // from `former`; foreign keys and triggers stay with it
     AddColumn,
     RenameColumn,  // `before` to `column`
     ChangeColumn,  // `before` to `column`: a type that holds its values, NULL or the default. Views on it survive
@@ -30,6 +31,7 @@ struct SchemaChange {
     // A table is rebuilt by filling a shadow, which has the new definition and its unique keys, and then swapping that
     // in. All that others have attached to the table survives, or the swap is refused.
     CreateShadow,
+    LockForSwap,  // keeps other sessions off the table until the swap, or until the connection ends
     SwapShadow,
   };
 
@@ -39,6 +41,8 @@ struct SchemaChange {
   Index index;
   ForeignKey foreign_key;
   TableName shadow;
+  bool is_locked = false;  // of SwapShadow: whether LockForSwap came first
+  TableName former;
   // Of AdvanceCounter, if the step is not 0: its values are to leave this remainder.
   int step = 0;
   int offset = 0;

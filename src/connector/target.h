@@ -54,6 +54,8 @@ class Target {
   virtual References& references() = 0;
   // Whether a second connection can write while this one does.
   [[nodiscard]] virtual bool concurrent() const = 0;
+  // Whether a second connection is sure to be served while this one has a transaction open.
+  [[nodiscard]] virtual bool leaves_room() const { return concurrent(); }
 
   // Does nothing if a transaction is open.
   virtual void begin() = 0;

@@ -41,11 +41,10 @@ void check_name(const NewSubscriber& wanted, const std::vector<Subscriber>& othe
 std::set<std::string> check_tables(Desk& desk, const Subscriber& subscriber, const std::vector<Table>& tables) {
   const SubscriberSettings& settings = subscriber.settings;
   const SyncOptions choice{.tables = settings.tables, .excludes = settings.excludes};
-  const std::vector<Table> chosen = Selection(choice, desk.default_schema, {}, false).choose(tables);
+  const std::vector<Table> chosen = Selection(choice, desk.names.default_schema, {}, false).choose(tables);
   if (chosen.empty()) throw Error(ErrorKind::Usage, "the publisher has no tables to share");
   const auto check_pattern = [&](const std::string& pattern) {
-    if (std::ranges::none_of(chosen,
-                             [&](const Table& table) { return matches(pattern, table.name, desk.default_schema); }))
+    if (std::ranges::none_of(chosen, [&](const Table& table) { return desk.names.match(pattern, table.name); }))
       throw Error(ErrorKind::Usage, fmt::format("none of the subscriber's tables matches {}", pattern));
   };
   for (const auto& entry : settings.filters) check_pattern(entry.first);
@@ -63,7 +62,7 @@ std::set<std::string> check_tables(Desk& desk, const Subscriber& subscriber, con
                   fmt::format("table {} cannot be shared, since {}", table.name.display(), installation.obstacle),
                   "Give it a primary key, or leave it out with --exclude.");
     }
-    desk.source->check_access(table, subscriber.filter_of(table.name, desk.default_schema));
+    desk.source->check_access(table, subscriber.filter_of(table.name, desk.names));
     for (const std::string& caution : installation.cautions)
       cautions.insert(fmt::format("At the publisher, {}.", caution));
   }
@@ -111,7 +110,7 @@ std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscribe
     std::vector<Table> tables = desk->source->snapshot();
     hide_stamps(tables);
     std::ranges::copy(check_tables(*desk, subscriber, tables), std::back_inserter(notes));
-    check_policies(wanted.policies, tables, desk->default_schema);
+    check_policies(wanted.policies, tables, desk->names);
     desk->source->release();
     subscriber.settings.id = Mark::after(0).token;
     subscriber.settings.sealed_address = seal_address(wanted.address);
@@ -158,7 +157,7 @@ std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscribe
 void set_policies(Publisher& publisher, const std::map<std::string, std::string>& policies) {
   const std::vector<Subscriber> subscribers = chosen_subscribers(publisher.list(), {});
   const Pool<Desk>::Lease desk = publisher.fresh_desk(subscribers[0]);
-  check_policies(policies, desk->watcher.tables(), desk->default_schema);
+  check_policies(policies, desk->watcher.tables(), desk->names);
   Transaction transaction(*desk->target);
   Publication publication = desk->store.publication(true);
   merge_policies(publication, policies);
@@ -213,7 +212,7 @@ std::vector<SubscriberReport> report_subscribers(Publisher& publisher, const std
   if (all.empty()) return reports;
   const Pool<Desk>::Lease desk = publisher.desk();
   desk->watcher.look([&](const Table& table) {
-    return std::ranges::any_of(all, [&](const Subscriber& each) { return each.takes(table, desk->default_schema); });
+    return std::ranges::any_of(all, [&](const Subscriber& each) { return each.takes(table, desk->names); });
   });
   for (const Subscriber& subscriber : chosen_subscribers(all, names))
     reports.push_back({subscriber, measure_backlog(*desk, subscriber), desk->store.log_of(subscriber)});

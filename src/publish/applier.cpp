@@ -110,6 +110,11 @@ Applier::Applier(Target& target, const std::vector<Table>& catalogue, std::vecto
   }
 }
 
+void Applier::overlook(const TableName& child) {
+  if (!target_.references().enforced())
+    std::erase_if(references_, [&](const Reference& reference) { return reference.child == child; });
+}
+
 const Table* Applier::find(const TableName& name) const {
   const auto found = std::ranges::find(catalogue_, name, &Table::name);
   return found == catalogue_.end() ? nullptr : &*found;

@@ -55,6 +55,8 @@ class Applier {
   Applier(Target& target, const std::vector<Table>& catalogue, std::vector<const LiveTable*> tables,
           size_t memory_bytes);
 
+  // Where the engine does not insist, this table's rows may lose their parents.
+  void overlook(const TableName& child);
   // One for a key.
   void add(size_t table, const Item& item) { items_.add(2 * table + (item.after ? 0 : 1), item); }
   [[nodiscard]] bool empty() const { return items_.total() == 0; }

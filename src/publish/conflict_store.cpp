@@ -45,11 +45,8 @@ ConflictStore::ConflictStore(Target& target)
 void ConflictStore::write(Operation operation, const std::vector<Conflict>& conflicts) {
   Batch batch(13);
   for (const Conflict& c : conflicts) {
-    const nlohmann::json details = {{"table", c.table},
-                                    {"layout", c.layout},
-                                    {"contested", c.contested},
-                                    {"tried", c.tried},
-                                    {"holds_row", c.holds_row}};
+    const nlohmann::json details = {{"table", c.table}, {"layout", c.layout},       {"contested", c.contested},
+                                    {"tried", c.tried}, {"holds_row", c.holds_row}, {"awaited", c.awaited}};
     Buffer versions;
     put_item(versions, {.key = c.key, .before = c.base, .after = c.theirs, .time = c.time});
     put_item(versions, {.key = c.key, .after = c.ours});
@@ -86,7 +83,8 @@ void ConflictStore::read(const std::string& filter, const std::function<void(Con
            .ours = Conflict::Bytes(versions.at(1).after),
            .time = versions[0].time,
            .tried = details.at("tried"),
-           .holds_row = details.at("holds_row")});
+           .holds_row = details.at("holds_row"),
+           .awaited = details.value("awaited", std::vector<std::uint64_t>())});
   });
 }
 

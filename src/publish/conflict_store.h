@@ -35,9 +35,10 @@ struct Conflict {
   Bytes base;
   Bytes theirs;
   Bytes ours;
-  std::int64_t time = 0;   // of the subscriber's change
-  std::int64_t tried = 0;  // the export that was last refused
-  bool holds_row = false;  // the subscriber keeps its version, and gets no other, for as long as it waits
+  std::int64_t time = 0;               // of the subscriber's change
+  std::int64_t tried = 0;              // the export that was last refused
+  bool holds_row = false;              // the subscriber keeps its version, and gets no other, for as long as it waits
+  std::vector<std::uint64_t> awaited;  // it clears when these have arrived; see publish/relays.h
 };
 
 std::string_view name_of(ConflictKind kind);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <future>
 #include <random>
 
 #include "data/row_codec.h"
@@ -53,7 +54,7 @@ class DatabaseSite final : public Site {
 
   Collected collect(const Collection& collection) override {
     if (!staged_ && watcher().is_stale()) redefine();
-    collect_changes(parts(), collection);
+    purge(collect_changes(parts(), collection));
     Collected collected{.unsent = store_.state.unsent};
     for (const SiteTableState& state : store_.state.tables) {
       if (state.published && !state.loaded) collected.unloaded.push_back(state.name);
@@ -71,6 +72,7 @@ class DatabaseSite final : public Site {
       });
     }
     open_source();
+    watcher();
     Watcher onlooker(*source_, "subscriber", environment_);
     onlooker.look([this](const Table& table) { return is_captured(table); });
     const Watcher::View view(onlooker, false);
@@ -197,7 +199,19 @@ class DatabaseSite final : public Site {
     identity_ = target_->identity().database;
   }
 
-  Watcher& watcher() { return *watcher_; }
+  // The way to the source, which a purge may still be using.
+  Watcher& watcher() {
+    if (purge_.valid()) purge_.get();
+    return *watcher_;
+  }
+
+  // The publisher has work of its own meanwhile.
+  void purge(std::map<Tag, std::string> positions) {
+    if (positions.empty()) return;
+    purge_ = std::async(target_->leaves_room() ? std::launch::async : std::launch::deferred,
+                        [this, positions = std::move(positions)] { watcher_->purge(positions); });
+    if (!target_->leaves_room()) purge_.get();
+  }
 
   SiteParts parts() {
     const std::int64_t staging = staged_ ? static_cast<std::int64_t>(hash_64(staged_->mark.token) | 1U) : 0;
@@ -246,7 +260,7 @@ class DatabaseSite final : public Site {
       for (const Field& field : state.layouts.back()) columns.push_back(field.column());
       return columns;
     });
-    collect_changes(parts(), {});
+    watcher().purge(collect_changes(parts(), {}));
   }
 
   [[nodiscard]] bool is_captured(const Table& table) const {
@@ -361,6 +375,7 @@ class DatabaseSite final : public Site {
   std::deque<SiteTable> tables_;
   std::optional<Staged> staged_;
   Applied last_applied_;
+  std::future<void> purge_;
 };
 
 }  // namespace

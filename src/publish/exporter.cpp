@@ -6,6 +6,8 @@
 
 #include "data/row_codec.h"
 #include "data/temporal.h"
+#include "publish/relays.h"
+#include "publish/row_times.h"
 #include "sync/capture_plan.h"
 
 namespace syncline {
@@ -23,7 +25,7 @@ class Exporter {
         out_{.items = ItemSpool(tables.size(), request.memory_bytes / 4)} {}
 
   Outgoing run() {
-    read_bookkeeping();
+    if (!request_.is_early) read_bookkeeping();
     out_.delivery.time = temporal::now();
     const Watcher::View view(desk_.watcher);
     feed_.hold();
@@ -43,14 +45,16 @@ class Exporter {
       const Shared& table = tables_[index];
       if (table.direction == Direction::Up) continue;
       const bool has_entries = changed.contains(table.watched->tag);
-      const bool is_whole = needs_all_rows(table, has_entries);
+      const bool is_whole = needs_all_rows(index, has_entries);
       if (!is_whole && !has_entries && !again_.contains(key_of(table.name()))) continue;
+      if (request_.is_early && (is_whole || out_.rows.contains(table.name()))) continue;
       (is_whole ? whole : by_key).push_back(index);
       names.push_back(table.name());
     }
     desk_.watcher.check(names);
     if (!names.empty()) now_ = feed_.clock();
     for (const size_t index : by_key) read_changed(index);
+    out_.read_early = {by_key.begin(), by_key.end()};
     feed_.let_go();  // a whole table takes too long to keep writers waiting, and what they change comes next time
     for (const size_t index : whole) read_all(index);
     return std::move(out_);
@@ -60,6 +64,8 @@ class Exporter {
   void read_bookkeeping() {
     desk_.store.each_resend(subscriber_,
                             [&](const std::string& table, std::string_view keys) { again_[table] += keys; });
+    if (std::ranges::any_of(tables_, [](const Shared& table) { return table.rules.has_sums(); }))
+      relay_notes_ = relay_notes(desk_.store, subscriber_);
     if (subscriber_.progress.waiting == 0) return;
     for (const Conflict& conflict : desk_.store.conflicts.waiting_at(subscriber_.number)) {
       if (conflict.kind == ConflictKind::AtSubscriber) again_[key_of(conflict.table)] += conflict.key;
@@ -67,7 +73,16 @@ class Exporter {
     }
   }
 
-  bool needs_all_rows(const Shared& table, bool has_entries) {
+  // Null unless it has this table.
+  [[nodiscard]] Outgoing* early(size_t index) const {
+    return request_.early != nullptr && request_.early->read_early.contains(index) ? request_.early : nullptr;
+  }
+  [[nodiscard]] const std::string& unread_from(size_t index) const {
+    return early(index) != nullptr ? early(index)->delivery.position : from_;
+  }
+
+  bool needs_all_rows(size_t index, bool has_entries) {
+    const Shared& table = tables_[index];
     const Watched& watched = *table.watched;
     const std::string name = key_of(table.name());
     const std::uint64_t fingerprint = out_.delivery.fingerprints[name] =
@@ -78,7 +93,7 @@ class Exporter {
       return true;
     if (!desk_.watcher.reaches(watched.tag, from_)) return true;
     if (!has_entries && !request_.thorough) return false;
-    const Tally tally = has_entries ? feed_.tally(watched.tag, from_, "") : Tally();
+    const Tally tally = has_entries ? feed_.tally(watched.tag, unread_from(index), "") : Tally();
     if (tally.truncated || tally.cascaded || tally.unknown) return true;
     if (const auto rows = feed_.recount(watched.watch, tally, table.filter)) out_.rows[table.name()] = *rows;
     return false;
@@ -98,7 +113,16 @@ class Exporter {
     const Shared& table = tables_[index];
     KeyFold keys(table.live.key.size(), request_.memory_bytes / 2);
     const bool with_echo = echoes(table);
-    desk_.watcher.read_entries(*table.watched, from_, [&](Row key, std::int64_t time, int origin) {
+    std::vector<std::uint64_t> outdated;
+    Buffer packed;
+    const auto outdate = [&](Row key) {
+      if (early(index) == nullptr) return;
+      packed.clear();
+      encode_row(packed, key);
+      outdated.push_back(hash_64(packed.view()));
+    };
+    desk_.watcher.read_entries(*table.watched, unread_from(index), [&](Row key, std::int64_t time, int origin) {
+      outdate(key);
       if (origin != subscriber_.number) {
         keys.add(key, {time, origin == 0 ? Item::kEdited : Item::kRelayed});
       } else if (with_echo) {
@@ -109,9 +133,29 @@ class Exporter {
     std::vector<Value> key(table.live.key.size());
     for (const char* at = again.data(); at != again.data() + again.size();) {
       decode_row(at, key);
+      outdate(key);
       keys.add(key);
     }
+    if (early(index) != nullptr) take_early(index, std::move(outdated), keys);
     keys.drain(8192, [&](Rows some, std::span<const Trace> traces) { read_rows(index, some, traces); });
+  }
+
+  // The keys of rows that must be read again go to `keys`.
+  void take_early(size_t index, std::vector<std::uint64_t> outdated, KeyFold& keys) {
+    const LiveTable& live = tables_[index].live;
+    std::ranges::sort(outdated);
+    std::vector<Value> row(live.columns.size());
+    early(index)->items.chunks(index, [&](std::string_view /*bytes*/, std::span<const Item> items) {
+      Arena arena;
+      for (const Item& item : items) {
+        if (std::ranges::binary_search(outdated, hash_64(item.key))) {
+          keys.add(unpack(item.key, live.key.size()), {item.time, item.flags & ~Item::kFiltered});
+          continue;
+        }
+        if (const char* at = item.after ? item.after->data() : nullptr) decode_row(at, row);
+        add(index, item.key, item.after ? Row(row) : Row(), {item.time, item.flags}, arena);
+      }
+    });
   }
 
   void read(const Shared& table, ReadRequest request,
@@ -176,10 +220,12 @@ class Exporter {
       return;
     }
     out_.last_transaction = std::max(out_.last_transaction, trace.last);
+    const auto relayed = relay_notes_.empty() ? relay_notes_.end() : relay_notes_.find(hash_of_key(table.name(), key));
     out_.items.add(index, {.key = key,
                            .after = row.empty() ? Packed() : pack(row, arena),
-                           .time = trace.last == 0 ? now_ : trace.last,
-                           .flags = trace.flags});
+                           .time = trace.last == 0 && !request_.is_early ? now_ : trace.last,
+                           .flags = trace.flags,
+                           .note = relayed == relay_notes_.end() ? std::string_view() : relayed->second});
   }
 
   Desk& desk_;
@@ -192,6 +238,7 @@ class Exporter {
   std::int64_t now_ = 0;                      // the time of a row that has no entry
   std::map<std::string, std::string> again_;  // keys by table
   std::map<std::pair<TableName, std::string>, ConflictKind> held_;
+  std::unordered_map<std::uint64_t, std::string> relay_notes_;
 };
 
 }  // namespace

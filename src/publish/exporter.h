@@ -22,12 +22,16 @@ struct Outgoing {
   std::map<TableName, std::uint64_t> rows;
   // Keys that must wait with a parent whose key is in conflict, packed one after another.
   std::map<TableName, std::string> deferred;
+  std::set<size_t> read_early;  // under ExportRequest::is_early: the tables that it has
 };
 
 struct ExportRequest {
   std::set<TableName> complete;  // whatever their history says
   bool thorough = true;
   size_t memory_bytes = 0;
+  // An early read is not for sending. It takes only changed rows, and spares a later one those that stay as they are.
+  bool is_early = false;
+  Outgoing* early = nullptr;
 };
 
 Outgoing read_outgoing(Desk& desk, const Subscriber& subscriber, const std::vector<Shared>& tables,

@@ -21,6 +21,16 @@ bool left_no_trace(const Item& item, const Packed& row, size_t width) {
   return false;
 }
 
+bool changes_sum(const MergeRules& rules, const Item& item) {
+  if (!item.before || !item.after || !rules.has_sums()) return false;
+  const std::vector<Value> from = unpack(*item.before, rules.columns.size());
+  const std::vector<Value> to = unpack(*item.after, from.size());
+  for (size_t i = 0; i < from.size(); ++i) {
+    if (rules.policies[i] == Policy::Sum && !is_same_value(from[i], to[i])) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void Incoming::add(const Piece& piece) {
@@ -49,16 +59,17 @@ void Importer::read_waiting() {
 Importer::Result Importer::run(Incoming& incoming, const std::function<void(const Result&)>& conclude) {
   read_waiting();
   std::vector<const LiveTable*> live;
-  std::vector<const Shared*> touched;
+  std::vector<TableName> names;
   for (size_t table = 0; table < tables_.size(); ++table) {
     live.push_back(&tables_[table].live);
-    if (incoming.items_.count(table) > 0 || !parked_.empty()) touched.push_back(&tables_[table]);
+    if (incoming.items_.count(table) == 0 && parked_.empty()) continue;
+    touched_.push_back(&tables_[table]);
+    names.push_back(tables_[table].name());
   }
   for (const auto& [name, conflict] : parked_) incoming.hashes_.push_back(hash_of_key(conflict.table, conflict.key));
-  std::ranges::sort(incoming.hashes_);
-  if (settings_.known_times == nullptr && !touched.empty())
-    own_times_ = read_row_times(desk_, subscriber_, touched, &incoming.hashes_);
-  times_ = settings_.known_times == nullptr ? &own_times_ : settings_.known_times;
+  hashes_ = std::move(incoming.hashes_);
+  desk_.watcher.check(names);
+  if (!desk_.target->leaves_room() && !touched_.empty()) times();
 
   desk_.store.update(subscriber_, [&] {
     Applier applier(*desk_.target, desk_.watcher.tables(), live, settings_.memory_bytes);
@@ -79,12 +90,30 @@ Importer::Result Importer::run(Incoming& incoming, const std::function<void(cons
   return result_;
 }
 
+TimesByKey& Importer::times() {
+  if (settings_.known_times != nullptr) return *settings_.known_times;
+  if (!own_times_) {
+    std::ranges::sort(hashes_);
+    own_times_ = read_row_times(desk_, subscriber_, touched_, &hashes_);
+  }
+  return *own_times_;
+}
+
+RowTimes Importer::times_of(size_t table, const Decision& decision) {
+  const Item& item = decision.item;
+  if (!is_in_gap() && item.after && decision.ours == item.before) return {};  // nothing is contested
+  const auto known = times().find(hash_of_key(tables_[table].name(), item.key));
+  return known == times().end() ? RowTimes() : known->second;
+}
+
 void Importer::sort_in(size_t table, const Item& item, Applier& applier) {
   if (item.has(Item::kRefused)) {
     if (settings_.mode == Mode::Usual) note_refusal(table, item);
     return;
   }
-  if (!is_export() && item.has(Item::kTouched)) result_.last_change = std::max(result_.last_change, item.time);
+  // What a clone sends may be dated by the clock of the database that it copies.
+  if (!is_export() && item.has(Item::kTouched) && !item.has(Item::kUnsure))
+    result_.last_change = std::max(result_.last_change, item.time);
   if (!parked_.empty() && parked_.contains({table, std::string(item.key)})) renewed_.emplace(table, item.key);
   if (item.has(Item::kUnfit)) {
     note_unfit(table, item);
@@ -277,8 +306,7 @@ void Importer::decide_one(size_t table, Decision& decision, Arena& arena) {
     decision.parked = &parked->second;
     item = combined(table, parked->second, item, arena);
   }
-  const auto known = times_->find(hash_of_key(shared.name(), item.key));
-  const RowTimes times = known == times_->end() ? RowTimes() : known->second;
+  const RowTimes times = times_of(table, decision);
   std::optional<Stance> stance = is_in_gap() ? stance_in_gap(item, times, settings_.gap_item, shared.has_generated_key)
                                              : stance_for(item, times, shared.has_generated_key);
   if (!stance) {
@@ -290,6 +318,9 @@ void Importer::decide_one(size_t table, Decision& decision, Arena& arena) {
     return;
   }
   if (decision.parked != nullptr && decision.parked->kind == ConflictKind::Key) stance->twins = Stance::Twins::Park;
+  if (is_export() && stance->sums == Stance::Sums::Leave && !item.has(Item::kNarrowed) && item.before)
+    decision.awaited = settings_.arrived->missing_from(item.note);
+  if (!decision.awaited.empty()) stance->sums = Stance::Sums::Unsure;
   decision.merged = merge(shared.rules, item.before, item.after, decision.ours, *stance, arena);
   decision.is_quiet = settings_.gap_item == GapItem::Batch && times.has_own_unsent &&
                       decision.merged.winner == Winner::Publisher && times.last_edit == 0 && times.from_others == 0;
@@ -328,6 +359,10 @@ void Importer::record_conflict(size_t table, const Decision& decision) {
     conflict.waits_at = 0;
     conflict.cause += "; later changes cleared it";
   }
+  if (merged.conflict == ConflictKind::Sum && !decision.awaited.empty()) {
+    conflict.awaited = decision.awaited;
+    conflict.cause = "it includes another subscriber's change that has not come back; recovering that one may clear it";
+  }
   const bool is_held_by_another = decision.parked == nullptr && parked_.contains({table, conflict.key});
   conflict.holds_row = merged.waits && merged.conflict != ConflictKind::Sum && !is_held_by_another;
   keep(table, std::move(conflict), decision.parked);
@@ -337,11 +372,12 @@ void Importer::record_arrival(size_t table, const Decision& decision, std::vecto
   const Shared& shared = tables_[table];
   const Item& item = decision.item;
   Arrival arrival{hash_of_key(shared.name(), item.key), item.time, static_cast<std::uint32_t>(subscriber_.number)};
-  if (is_export()) arrival.flags |= Arrival::kReplayed;
+  if (is_export()) arrival.flags |= Arrival::kReplayed | (item.has(Item::kEdited) ? Arrival::kEdited : 0U);
   if (is_in_gap() && !decision.ours && (item.before || is_export())) arrival.flags |= Arrival::kWhole;
   if (is_in_gap() && settings_.gap_item == GapItem::Unsent) arrival.flags |= Arrival::kUnsent;
+  if (!is_export() && changes_sum(shared.rules, item)) arrival.flags |= Arrival::kSummed;
   arrivals.push_back(arrival);
-  if (settings_.known_times != nullptr) (*times_)[arrival.key_hash].add(arrival, subscriber_.number);
+  if (settings_.known_times != nullptr) times()[arrival.key_hash].add(arrival, subscriber_.number);
   if (!shared.has_generated_key || decision.ours || !item.after || shared.live.key.size() != 1) return;
   const Value key = unpack(item.key, 1)[0];
   if (!key.is_integer()) return;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "publish/publisher.h"
+#include "publish/relays.h"
 #include "publish/row_times.h"
 
 namespace syncline {
@@ -42,6 +43,7 @@ class Importer final : Applier::Client {
     bool is_staging = false;  // an export to this subscriber is under way
     size_t memory_bytes = 0;
     TimesByKey* known_times = nullptr;  // of all rows, kept up to date from one import to the next
+    const Arrived* arrived = nullptr;   // for GapItem::Export
   };
   struct Result {
     Counts counts;
@@ -60,12 +62,16 @@ class Importer final : Applier::Client {
     Packed ours;
     Merged merged;
     Conflict* parked = nullptr;
+    std::vector<RelayId> awaited;
     bool is_skipped = false;
     bool is_quiet = false;  // what loses is only an earlier state of what wins
   };
   using RowName = std::pair<size_t, std::string>;
 
   void read_waiting();
+  // Read when first needed, since most imports meet no conflict.
+  TimesByKey& times();
+  RowTimes times_of(size_t table, const Decision& decision);
   void sort_in(size_t table, const Item& item, Applier& applier);
   void note_refusal(size_t table, const Item& item);
   void note_unfit(size_t table, const Item& item);
@@ -92,8 +98,9 @@ class Importer final : Applier::Client {
   Subscriber& subscriber_;
   const std::vector<Shared>& tables_;
   Settings settings_;
-  TimesByKey own_times_;
-  TimesByKey* times_ = nullptr;
+  std::vector<const Shared*> touched_;
+  std::vector<std::uint64_t> hashes_;  // of the keys that come
+  std::optional<TimesByKey> own_times_;
   std::map<RowName, Conflict> parked_;    // that hold their rows
   std::map<RowName, Conflict> refusals_;  // by the subscriber
   std::set<RowName> renewed_;             // parked rows that have changed again

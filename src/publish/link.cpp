@@ -104,7 +104,7 @@ bool Link::try_cycle(const Stopwatch& since_first) {
     cycle();
     return true;
   } catch (const Error& error) {
-    const bool met_lock = error.kind() == ErrorKind::Contended && !error.code().empty();
+    const bool met_lock = (error.kind() == ErrorKind::Contended && !error.code().empty()) || error.code() == kDeadlock;
     const double patience = met_lock ? 10 : 60;
     if (since_first.seconds() > patience || (!met_lock && error.code() != redefined_error().code())) throw;
   }
@@ -151,8 +151,7 @@ void Link::cycle() {
   adopt_offer(status);
   site_->acknowledge(subscriber_.progress.imported);
   define();
-  import_new({thorough_, options_.max_delete}, Importer::Mode::Usual);
-  export_new();
+  exchange();
   conclude();
   if (thorough_) {
     since_thorough_.emplace();

@@ -24,6 +24,7 @@ struct LinkOptions {
   size_t memory_bytes = size_t{64} << 20U;
   std::chrono::milliseconds retry_pause{200};
   bool logs_idle_cycles = true;
+  std::chrono::milliseconds head_start_delay{20};  // see HeadStart
 };
 
 // What a cycle did for one subscriber.
@@ -82,11 +83,12 @@ class Link {
   std::vector<Shared> tables_at(Desk& desk) const;
   void import_new(const Collection& collection, Importer::Mode mode);
   void import_part(const JournalPart& part, Importer::Settings settings, const std::function<void()>& advance);
-  void clear_refusals();
+  void clear_conflicts();
   // Gives the tables that turned out to need all their rows.
-  std::set<TableName> export_once(std::set<TableName> complete, const std::optional<Resumption>& resumption);
+  std::set<TableName> export_once(std::set<TableName> complete, const std::optional<Resumption>& resumption,
+                                  std::optional<Outgoing> early = {});
   void stage(Outgoing& out, Offer& offer);
-  void export_new();
+  void exchange();
 
   void plan_recovery(const Disagreement& disagreement, const SiteStatus& status, const Recovery& recovery);
   void release_rows();

@@ -5,6 +5,7 @@
 #include "data/temporal.h"
 #include "publish/bindings.h"
 #include "publish/exporter.h"
+#include "publish/head_start.h"
 #include "publish/link.h"
 #include "publish/site_schema.h"
 
@@ -26,7 +27,7 @@ std::string sample_of(Desk& desk, const Shared& table) {
 }
 
 PublishedTable published(const Shared& table, const Subscriber& subscriber) {
-  PublishedTable entry{.table = *table.live.table, .direction = table.direction};
+  PublishedTable entry{.table = *table.live.table, .former_names = table.former_names, .direction = table.direction};
   for (size_t i = 0; i < table.live.columns.size(); ++i) {
     if (table.rules.policies[i] == Policy::Sum) entry.sums.push_back(table.live.columns[i].name);
   }
@@ -57,7 +58,8 @@ void Link::define(bool rebuilds) {
     for (const auto& [entry, policy] : desk->publication.policies) all += entry + policy;
     version = hash_64(all) | 1U;
     if (version == defined_ && !rebuilds) return;
-    check_policies(desk->publication.policies, desk->watcher.tables(), desk->default_schema);
+    check_policies(desk->publication.policies, desk->watcher.tables(), desk->names);
+    for (const Shared& table : tables) follow_rename(desk->store, subscriber_, table);
     patterns = matching_patterns(*desk, subscriber_);
     std::ranges::move(notes, std::back_inserter(outcome_.notes));
     definition.key_step = desk->publication.key_step;
@@ -128,30 +130,42 @@ void Link::import_new(const Collection& collection, Importer::Mode mode) {
   if (!has_imported && progress.waiting > 0 && collection.thorough && mode == Importer::Mode::Usual)
     import_part({}, {}, [] {});
   if (!unsent.empty()) site_->acknowledge(progress.imported);
-  if (progress.waiting > 0 && mode == Importer::Mode::Usual) clear_refusals();
+  if (progress.waiting > 0 && mode == Importer::Mode::Usual) clear_conflicts();
 }
 
-// Each export tries them all again, and the subscriber has now said which it still refuses.
-void Link::clear_refusals() {
+// Each export tries all refused rows again, and the subscriber has now said which it still refuses. What a sum awaits
+// may have come from another subscriber.
+void Link::clear_conflicts() {
   const Pool<Desk>::Lease desk = publisher_.desk();
-  std::vector<Conflict> cleared = desk->store.conflicts.waiting_at(number_);
-  std::erase_if(cleared, [&](const Conflict& conflict) {
-    return conflict.kind != ConflictKind::AtSubscriber || conflict.tried >= subscriber_.progress.confirmed.mark.serial;
-  });
-  if (cleared.empty()) return;
+  std::vector<std::int64_t> cleared;
+  std::vector<Conflict> changed;
+  std::optional<Arrived> arrived;
+  for (Conflict& conflict : desk->store.conflicts.waiting_at(number_)) {
+    if (conflict.kind == ConflictKind::AtSubscriber && conflict.tried < subscriber_.progress.confirmed.mark.serial)
+      cleared.push_back(conflict.id);
+    if (conflict.awaited.empty()) continue;
+    if (!arrived) arrived.emplace(desk->store);
+    if (std::erase_if(conflict.awaited, [&](RelayId id) { return arrived->has(id); }) == 0) continue;
+    conflict.awaited.empty() ? cleared.push_back(conflict.id) : changed.push_back(std::move(conflict));
+  }
+  if (cleared.empty() && changed.empty()) return;
   desk->store.update(subscriber_, [&] {
-    for (const Conflict& conflict : cleared) desk->store.conflicts.remove(conflict.id);
+    for (const std::int64_t id : cleared) desk->store.conflicts.remove(id);
+    desk->store.conflicts.replace(changed);
     subscriber_.progress.waiting -= std::ssize(cleared);
   });
 }
 
-std::set<TableName> Link::export_once(std::set<TableName> complete, const std::optional<Resumption>& resumption) {
+std::set<TableName> Link::export_once(std::set<TableName> complete, const std::optional<Resumption>& resumption,
+                                      std::optional<Outgoing> early) {
   Progress& progress = subscriber_.progress;
   complete.insert(unloaded_.begin(), unloaded_.end());
   Outgoing out = [&] {
     const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
-    return read_outgoing(*desk, subscriber_, tables_at(*desk), {std::move(complete), thorough_, options_.memory_bytes});
+    return read_outgoing(*desk, subscriber_, tables_at(*desk),
+                         {std::move(complete), thorough_, options_.memory_bytes, false, early ? &*early : nullptr});
   }();
+  early.reset();
   const auto defer = [&](PublisherStore& store) {
     for (const auto& [table, keys] : out.deferred) store.add_resends(subscriber_, table, keys, true);
   };
@@ -206,7 +220,7 @@ std::set<TableName> Link::export_once(std::set<TableName> complete, const std::o
   if (applied.has_news) {
     import_new({thorough_, options_.max_delete}, Importer::Mode::Usual);
   } else if (progress.waiting > 0) {
-    clear_refusals();
+    clear_conflicts();
   }
   return wrong;
 }
@@ -247,8 +261,14 @@ void Link::stage(Outgoing& out, Offer& offer) {
   is_staging_ = false;
 }
 
-void Link::export_new() {
-  std::set<TableName> wrong = export_once({}, std::nullopt);
+// The publisher would be idle while the subscriber collects a backlog.
+void Link::exchange() {
+  HeadStart head_start(options_.head_start_delay, [this, subscriber = subscriber_] {
+    const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber);
+    return read_outgoing(*desk, subscriber, tables_at(*desk), {{}, thorough_, options_.memory_bytes / 2, true});
+  });
+  import_new({thorough_, options_.max_delete}, Importer::Mode::Usual);
+  std::set<TableName> wrong = export_once({}, std::nullopt, head_start.take());
   if (!wrong.empty()) export_once(std::move(wrong), std::nullopt);
 }
 

@@ -102,13 +102,15 @@ void Link::bring_back(const Recovery& recovery) {
     for (const Shared& table : tables) all.push_back(&table);
     times = read_row_times(*desk, subscriber_, all, nullptr);
   }
+  const Arrived arrived(publisher_.desk()->store);
   const Gap lost = *gap;
   for (const JournalPart& part : *parts) {
     if (!lost.holds(part)) continue;
     import_part(part,
                 {.mode = Importer::Mode::InGap,
                  .gap_item = part.is_export ? GapItem::Export : GapItem::Batch,
-                 .known_times = &times},
+                 .known_times = &times,
+                 .arrived = &arrived},
                 [&] {
                   if (gap) gap->replayed = part.ordinal;
                 });

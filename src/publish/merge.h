@@ -17,6 +17,8 @@ struct MergeRules {
   std::vector<Column> columns;
   std::vector<Policy> policies;     // one for each
   Policy of_rows = Policy::Latest;  // between an edit and a delete
+
+  [[nodiscard]] bool has_sums() const { return std::ranges::count(policies, Policy::Sum) > 0; }
 };
 
 // What is known besides the three rows.

@@ -18,7 +18,17 @@ Desk::Desk(const Address& address, const Environment& environment)
       target(environment.drivers.open_target(address, environment.cancellation)),
       store(*target),
       watcher(*source, "publisher", environment),
-      default_schema(source->identity().default_schema) {}
+      publication(store.publication()),
+      names{source->identity().default_schema, publication.former_names} {}
+
+void Desk::note_renames(const Watcher::Renames& renames) {
+  Transaction transaction(*target);
+  publication = store.publication(true);
+  for (const auto& [from, to] : renames) note_rename(publication.former_names, from, to);
+  store.save(publication);
+  transaction.commit();
+  names.former = publication.former_names;
+}
 
 void Desk::refresh(const std::vector<Subscriber>& subscribers) {
   std::set<std::string> choices;
@@ -26,18 +36,22 @@ void Desk::refresh(const std::vector<Subscriber>& subscribers) {
     choices.insert(fmt::format("{}\2{}\3", fmt::join(subscriber.settings.tables, "\1"),
                                fmt::join(subscriber.settings.excludes, "\1")));
   std::string choice = fmt::to_string(fmt::join(choices, ""));
-  if (choice == choice_ && !watcher.is_stale()) return;
+  publication = store.publication();
+  const bool is_renamed = std::exchange(names.former, publication.former_names) != publication.former_names;
+  if (choice == choice_ && !is_renamed && !watcher.is_stale()) return;
   choice_.reset();
-  watcher.refresh([&](const Table& table) {
-    return std::ranges::any_of(subscribers, [&](const Subscriber& each) { return each.takes(table, default_schema); });
-  });
+  watcher.refresh(
+      [&](const Table& table) {
+        return std::ranges::any_of(subscribers, [&](const Subscriber& each) { return each.takes(table, names); });
+      },
+      [this](const Watcher::Renames& renames) { note_renames(renames); });
   choice_ = std::move(choice);
 }
 
 std::vector<Shared> Desk::shared_with(const Subscriber& subscriber, std::vector<std::string>* notes) {
   std::vector<Shared> all;
   for (const Table& table : watcher.tables()) {
-    if (!subscriber.takes(table, default_schema)) continue;
+    if (!subscriber.takes(table, names)) continue;
     if (!watcher.watched().contains(table.name)) {
       if (notes != nullptr && watcher.obstacles().contains(table.name))
         notes->push_back(
@@ -46,9 +60,12 @@ std::vector<Shared> Desk::shared_with(const Subscriber& subscriber, std::vector<
     }
     Shared& shared = all.emplace_back(Shared{.watched = &watcher.watched().at(table.name),
                                              .live = {.table = &table, .columns = table.columns},
-                                             .rules = publication.rules_for(table, default_schema),
-                                             .filter = subscriber.filter_of(table.name, default_schema),
-                                             .direction = subscriber.direction_of(table.name, default_schema)});
+                                             .rules = publication.rules_for(table, names),
+                                             .filter = subscriber.filter_of(table.name, names),
+                                             .direction = subscriber.direction_of(table.name, names)});
+    std::ranges::copy_if(names.all_of(table.name), std::back_inserter(shared.former_names), [&](const TableName& name) {
+      return name != table.name && std::ranges::count(watcher.tables(), name, &Table::name) == 0;
+    });
     for (const Column& column : shared.watched->watch.key) {
       shared.live.key.push_back(table.column(column.name) - table.columns.data());
       shared.has_generated_key = shared.has_generated_key || column.counts();
@@ -77,7 +94,6 @@ Pool<Desk>::Lease Publisher::fresh_desk(const Subscriber& subscriber) {
   if (std::ranges::count(subscribers_, subscriber.number, &Subscriber::number) == 0)
     subscribers_ = lease->store.subscribers();
   lease->refresh(subscribers_);
-  lease->publication = lease->store.publication();
   return lease;
 }
 
@@ -116,7 +132,7 @@ void Publisher::purge() {
       continue;
     oldest = std::min(oldest, has.time);
     for (const auto& [name, watched] : lease->watcher.watched()) {
-      if (!subscriber.takes(*watched.watch.table, lease->default_schema)) continue;
+      if (!subscriber.takes(*watched.watch.table, lease->names)) continue;
       const auto [entry, is_first] = positions.emplace(watched.tag, has.position);
       if (!is_first && feed.precedes(has.position, entry->second)) entry->second = has.position;
     }

@@ -18,6 +18,7 @@ namespace syncline {
 struct Shared {
   const Watched* watched = nullptr;
   LiveTable live;
+  std::vector<TableName> former_names;  // that no table has now
   MergeRules rules;
   std::string filter;
   Direction direction = Direction::Both;
@@ -32,7 +33,7 @@ class Desk {
  public:
   Desk(const Address& address, const Environment& environment);
 
-  // Sets up the capture of the tables that any subscriber takes, unless nothing has changed.
+  // Reads the publication, and sets up the capture of the tables that any subscriber takes, unless nothing has changed.
   void refresh(const std::vector<Subscriber>& subscribers);
   // They last until the next refresh. `notes` gets the tables that had to be left out.
   std::vector<Shared> shared_with(const Subscriber& subscriber, std::vector<std::string>* notes = nullptr);
@@ -41,10 +42,12 @@ class Desk {
   std::unique_ptr<Target> target;
   PublisherStore store;
   Watcher watcher;
-  std::string default_schema;
   Publication publication;
+  Names names;
 
  private:
+  void note_renames(const Watcher::Renames& renames);
+
   std::optional<std::string> choice_;  // of tables, at the last refresh
 };
 

@@ -16,7 +16,7 @@ struct nlohmann::adl_serializer<std::optional<Inner>> {
 
 namespace syncline {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Publication, key_step, last_number, policies)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Publication, key_step, last_number, policies, former_names)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SubscriberSettings, id, sealed_address, tables, excludes, filters,
                                                 directions, adopts, retention_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Delivery, mark, position, time, fingerprints)

@@ -27,6 +27,8 @@ struct Arrival {
   static constexpr std::uint32_t kWhole = 1;  // the row was made or deleted from a later state than the publisher had
   static constexpr std::uint32_t kReplayed = 2;  // from an export that the subscriber had kept
   static constexpr std::uint32_t kUnsent = 4;    // it came after all that the subscriber had kept
+  static constexpr std::uint32_t kSummed = 8;    // it changed a sum
+  static constexpr std::uint32_t kEdited = 16;   // a replayed one had a write of the publisher's application
 
   std::uint64_t key_hash = 0;
   std::int64_t time = 0;

@@ -175,6 +175,7 @@ LinkOptions link_options(const PublishOptions& options, const Environment& envir
                    .max_delete = options.max_delete,
                    .memory_bytes = memory_bytes / 2,
                    .logs_idle_cycles = !options.every || *options.every >= std::chrono::seconds(1)};
+  if (subscribers > 1) link.head_start_delay = std::chrono::hours(24);  // the others keep the publisher busy
   if (!options.on_service_lock.empty()) {
     link.on_service_lock = [command = options.on_service_lock](const Subscriber& subscriber,
                                                                const std::string& reason) {

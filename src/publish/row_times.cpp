@@ -14,6 +14,7 @@ void RowTimes::add(const Arrival& arrival, int subscriber) {
   }
   std::int64_t& time = is(Arrival::kReplayed) ? replayed_by_others : from_others;
   time = std::max(time, arrival.time);
+  if (is(Arrival::kEdited)) edit_replayed_by_others = std::max(edit_replayed_by_others, arrival.time);
   has_others_unsent = has_others_unsent || is(Arrival::kUnsent);
   is_made_whole_by_others = is_made_whole_by_others || is(Arrival::kWhole);
 }
@@ -34,12 +35,8 @@ TimesByKey read_row_times(Desk& desk, const Subscriber& subscriber, const std::v
   const Watcher::View view(desk.watcher, false);
   const std::string& position = subscriber.progress.confirmed.position;
   std::vector<Tag> tags;
-  std::vector<TableName> names;
-  for (const Shared* table : tables) {
-    tags.push_back(table->watched->tag);
-    names.push_back(table->name());
-  }
-  desk.watcher.check(names);
+  tags.reserve(tables.size());
+  for (const Shared* table : tables) tags.push_back(table->watched->tag);
   const std::set<Tag> changed = desk.source->feed()->changed(tags, position);
   Arena arena;
   for (const Shared* table : tables) {
@@ -84,8 +81,10 @@ std::optional<Stance> stance_in_gap(const Item& item, const RowTimes& times, Gap
   const bool is_export = kind == GapItem::Export;
   if (is_export && item.has(Item::kUnsure)) return Stance{.twins = Stance::Twins::ParkIfDifferent};
   const bool is_outdated = kind != GapItem::Unsent && times.has_own_unsent;
-  if ((is_outdated && times.is_made_whole_by_own_unsent) || (is_export && times.replayed_by_others >= item.time))
-    return std::nullopt;
+  // A later export would have had the edit too, so one without it proves only that the clock went back.
+  const bool is_only_edit = item.has(Item::kEdited) && !item.has(Item::kRelayed);
+  const std::int64_t replayed = is_only_edit ? times.edit_replayed_by_others : times.replayed_by_others;
+  if ((is_outdated && times.is_made_whole_by_own_unsent) || (is_export && replayed >= item.time)) return std::nullopt;
   const bool edited_since = times.last_edit > (is_export ? item.time : 0);
   const bool is_later =
       is_export ? !edited_since && !times.has_others_unsent : item.time >= std::max(times.last_edit, times.from_others);

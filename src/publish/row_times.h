@@ -16,6 +16,7 @@ struct RowTimes {
   std::int64_t from_others = 0;
   // Only after the publisher was restored; see Arrival.
   std::int64_t replayed_by_others = 0;
+  std::int64_t edit_replayed_by_others = 0;
   bool has_own_unsent = false;
   bool is_made_whole_by_own_unsent = false;
   bool has_others_unsent = false;

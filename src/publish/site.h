@@ -46,6 +46,7 @@ struct SiteStatus {
 
 struct PublishedTable {
   Table table;
+  std::vector<TableName> former_names;  // that no table has now
   Direction direction = Direction::Both;
   std::vector<std::string> sums;  // columns
   std::int64_t highest_key = 0;   // that the subscriber is known to have generated

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include "base/channel.h"
+#include "base/thread_group.h"
 #include "compare/row_comparer.h"
 #include "data/row_codec.h"
 #include "data/temporal.h"
@@ -28,11 +30,11 @@ class Collector {
                               imported.serial >= state_.acknowledged.serial);
   }
 
-  void run() {
+  std::map<Tag, std::string> run() {
     while (true) {
       try {
         collect();
-        return;
+        return passed_;
       } catch (const Miscounted& miscounted) {
         doubted_.insert(miscounted.table);
       }
@@ -43,39 +45,55 @@ class Collector {
   struct Found {
     const Watched* watched = nullptr;
     std::optional<std::uint64_t> rows;
+    bool changed = false;
     bool compared = false;
   };
+  // Rows as they are now, in the subscriber's form.
+  using TakeRows = std::function<void(size_t table, std::string_view items)>;
 
   void collect() {
-    ItemSpool raw(state_.tables.size(), parts_.memory_bytes / 4);
-    std::map<size_t, Found> found;
-    std::string position;
-    bool moved = went_back_;
+    std::optional<Watcher::View> view;
+    since_ =
+        went_back_ ? "" : state_.position;  // after a restore it means nothing, and most of what it passed is purged
+    found_.clear();
+    position_.clear();
     if (!parts_.watcher.watched().empty()) {
-      const Watcher::View view(parts_.watcher);
+      view.emplace(parts_.watcher);
       feed_.hold();
-      position = feed_.position();
-      std::vector<Tag> tags;
-      for (const auto& entry : parts_.watcher.watched()) tags.push_back(entry.second.tag);
-      const std::set<Tag> changed = feed_.changed(tags, state_.position);
-      for (SiteTable& table : parts_.tables) {
-        const auto watched = parts_.watcher.watched().find(table.live.table->name);
-        if (watched == parts_.watcher.watched().end()) continue;
-        const Found& now = found[table.number] =
-            gather(table, watched->second, changed.contains(watched->second.tag), raw);
-        moved = moved || now.compared || (now.rows && *now.rows != parts_.state_of(table).rows);
-      }
-      moved = moved || !changed.empty();
+      position_ = feed_.position();
     }
-    if (!moved) return;
-    parts_.store.update([&] {
-      if (went_back_ && collection_.recovery) go_on_from(collection_.recovery->imported);
-      freeze(raw, found);
-      state_.position = position;
+    const bool has_moved = view && examine();
+    if (!has_moved && !went_back_) return;
+    if (parts_.target.leaves_room() && std::ranges::none_of(found_, [](auto& each) { return each.second.compared; })) {
+      read_beside_freezing();
+    } else {
+      ItemSpool raw(state_.tables.size(), parts_.memory_bytes / 4);
+      gather([&](size_t table, std::string_view items) {
+        for (const Item& item : items_in(items)) raw.add(table, item);
+      });
+      view.reset();
+      freeze([&](const TakeRows& take) {
+        for (const auto& entry : found_)
+          raw.chunks(entry.first, [&](std::string_view bytes, std::span<const Item>) { take(entry.first, bytes); });
+      });
+    }
+    for (const auto& entry : found_) passed_[entry.second.watched->tag] = position_;
+  }
+
+  void read_beside_freezing() {
+    using Chunk = std::pair<size_t, std::string>;
+    Channel<Chunk> channel(4);
+    ThreadGroup reader([&] { channel.close(); });
+    reader.start([&] {
+      gather([&](size_t table, std::string_view items) {
+        if (Chunk chunk(table, items); !channel.send(chunk)) throw Error(ErrorKind::Cancelled, "stopped");
+      });
+      channel.close();
     });
-    std::map<Tag, std::string> positions;
-    for (const auto& entry : found) positions[entry.second.watched->tag] = position;
-    parts_.watcher.purge(positions);
+    freeze([&](const TakeRows& take) {
+      for (Chunk chunk; channel.receive(chunk); chunk = {}) take(chunk.first, chunk.second);
+      reader.join();
+    });
   }
 
   // The publisher has its unsent batches from before the restore.
@@ -86,30 +104,52 @@ class Collector {
     state_.acknowledged = imported;
   }
 
-  Found gather(SiteTable& table, const Watched& watched, bool changed, ItemSpool& raw) {
-    const Tally tally = changed ? feed_.tally(watched.tag, state_.position, "") : Tally();
-    Found found{.watched = &watched,
-                .compared = parts_.state_of(table).fingerprint != watched.fingerprint || tally.truncated ||
-                            tally.cascaded || tally.unknown || went_back_ || doubted_.contains(table.number) ||
-                            (watched.has_blind_spot && collection_.thorough)};
-    if (!found.compared && (changed || collection_.thorough)) found.rows = feed_.recount(watched.watch, tally, "");
-    if (!changed && !found.compared) return found;
-    parts_.watcher.check({table.live.table->name});
+  // Gives whether anything has changed.
+  bool examine() {
+    std::vector<Tag> tags;
+    for (const auto& entry : parts_.watcher.watched()) tags.push_back(entry.second.tag);
+    const std::set<Tag> changed = feed_.changed(tags, state_.position);
+    bool has_moved = !changed.empty();
+    std::vector<TableName> names;
+    for (const SiteTable& table : parts_.tables) {
+      const auto entry = parts_.watcher.watched().find(table.live.table->name);
+      if (entry == parts_.watcher.watched().end()) continue;
+      const Watched& watched = entry->second;
+      Found& found = found_[table.number] = {.watched = &watched, .changed = changed.contains(watched.tag)};
+      const Tally tally = found.changed ? feed_.tally(watched.tag, state_.position, "") : Tally();
+      found.compared = parts_.state_of(table).fingerprint != watched.fingerprint || tally.truncated || tally.cascaded ||
+                       tally.unknown || went_back_ || doubted_.contains(table.number) ||
+                       (watched.has_blind_spot && collection_.thorough);
+      if (!found.compared && (found.changed || collection_.thorough))
+        found.rows = feed_.recount(watched.watch, tally, "");
+      if (found.changed || found.compared) names.push_back(table.live.table->name);
+      has_moved = has_moved || found.compared || (found.rows && *found.rows != parts_.state_of(table).rows);
+    }
+    parts_.watcher.check(names);
+    return has_moved;
+  }
+
+  void gather(const TakeRows& take) {
+    for (SiteTable& table : parts_.tables) {
+      const auto found = found_.find(table.number);
+      if (found != found_.end() && (found->second.changed || found->second.compared))
+        gather(table, found->second, take);
+    }
+  }
+
+  void gather(SiteTable& table, const Found& found, const TakeRows& take) {
     KeyFold keys(table.live.key.size(), parts_.memory_bytes / 4);
     const std::int64_t sent_until =
         went_back_ && !is_copy_ && collection_.recovery ? collection_.recovery->last_change : temporal::kMinusInfinity;
-    // After a restore, positions mean nothing. What has been collected has mostly been purged.
-    parts_.watcher.read_entries(watched, went_back_ ? "" : state_.position,
-                                [&](Row key, std::int64_t time, int origin) {
-                                  if (origin == 0) {
-                                    keys.add(key, {time, time <= sent_until ? kWasSent : kByApplication});
-                                  } else if (parts_.watcher.has_other_triggers()) {
-                                    keys.add(key);
-                                  }
-                                });
+    parts_.watcher.read_entries(*found.watched, since_, [&](Row key, std::int64_t time, int origin) {
+      if (origin == 0) {
+        keys.add(key, {time, time <= sent_until ? kWasSent : kByApplication});
+      } else if (parts_.watcher.has_other_triggers()) {
+        keys.add(key);
+      }
+    });
     if (found.compared) compare(table, keys);
-    keys.drain(8192, [&](Rows some, std::span<const Trace> traces) { read_rows(table, some, traces, raw); });
-    return found;
+    keys.drain(8192, [&](Rows some, std::span<const Trace> traces) { read_rows(table, some, traces, take); });
   }
 
   // Adds the keys of the rows that are not as they were agreed.
@@ -145,12 +185,16 @@ class Collector {
     guard_table(table.live.table->name, collection_.max_delete, parts_.state_of(table).rows, deletes, inserts);
   }
 
-  void read_rows(const SiteTable& table, Rows keys, std::span<const Trace> traces, ItemSpool& raw) {
+  void read_rows(const SiteTable& table, Rows keys, std::span<const Trace> traces, const TakeRows& take) {
+    Buffer items;
     Arena arena;
     std::unordered_map<std::string_view, size_t> missing(keys.size());
     for (size_t i = 0; i < keys.size(); ++i) missing[pack(keys[i], arena)] = i;
     const auto add = [&](std::string_view key, const Packed& row, size_t i) {
-      raw.add(table.number, {.key = key, .after = row, .time = traces[i].last, .flags = traces[i].flags});
+      put_item(items, {.key = key, .after = row, .time = traces[i].last, .flags = traces[i].flags});
+      if (items.size() < parts_.memory_bytes / 32) return;
+      take(table.number, items.view());
+      items.clear();
     };
     const LiveTable& live = table.live;
     parts_.source.read({.table = live.table, .columns = live.columns, .key_columns = live.key_columns(), .keys = keys},
@@ -163,34 +207,38 @@ class Collector {
                          }
                        });
     for (const auto& [key, i] : missing) add(key, std::nullopt, i);
+    if (items.size() > 0) take(table.number, items.view());
   }
 
-  void freeze(ItemSpool& raw, const std::map<size_t, Found>& found) {
-    ItemSpool batch(state_.tables.size(), parts_.memory_bytes / 4);
-    for (SiteTable& table : parts_.tables) {
-      if (!found.contains(table.number)) continue;
-      SiteTableState& state = parts_.state_of(table);
-      raw.chunks(table.number, [&](std::string_view /*bytes*/, std::span<const Item> ours) {
-        Arena arena;
-        std::vector<Item> items(ours.begin(), ours.end());
-        for (Item& item : items) {
-          if (const std::string cause = table.key_to_publisher(item.key, arena); !cause.empty()) {
-            item.flags |= Item::kUnfit;
-            item.note = arena.keep(cause);
-          }
-        }
-        const std::vector<Agreed> agreed = table.read_agreed(items, arena);
-        for (size_t i = 0; i < items.size(); ++i) {
-          if (const std::optional<Item> item = change_of(table, items[i], agreed[i], arena))
-            batch.add(table.number, *item);
-        }
-        state.rows += table.flush_agreed();
+  void freeze(const std::function<void(const TakeRows&)>& feed) {
+    parts_.store.update([&] {
+      if (went_back_ && collection_.recovery) go_on_from(collection_.recovery->imported);
+      ItemSpool batch(state_.tables.size(), parts_.memory_bytes / 4);
+      feed([&](size_t number, std::string_view items) {
+        agree(*std::ranges::find(parts_.tables, number, &SiteTable::number), items_in(items), batch);
       });
-      const Found& now = found.at(table.number);
-      if (now.rows && *now.rows != state.rows) throw Miscounted{table.number};
-      state.fingerprint = now.watched->fingerprint;
+      for (const auto& [number, found] : found_) {
+        if (found.rows && *found.rows != state_.tables[number].rows) throw Miscounted{number};
+        state_.tables[number].fingerprint = found.watched->fingerprint;
+      }
+      add_batch(parts_, batch);
+      state_.position = position_;
+    });
+  }
+
+  void agree(SiteTable& table, std::vector<Item> items, ItemSpool& batch) const {
+    Arena arena;
+    for (Item& item : items) {
+      if (const std::string cause = table.key_to_publisher(item.key, arena); !cause.empty()) {
+        item.flags |= Item::kUnfit;
+        item.note = arena.keep(cause);
+      }
     }
-    add_batch(parts_, batch);
+    const std::vector<Agreed> agreed = table.read_agreed(items, arena);
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (const std::optional<Item> item = change_of(table, items[i], agreed[i], arena)) batch.add(table.number, *item);
+    }
+    parts_.state_of(table).rows += table.flush_agreed();
   }
 
   // Moves the agreed row up to the subscriber's, and gives what the publisher must hear.
@@ -231,6 +279,10 @@ class Collector {
   bool is_copy_ = state_.is_copy;  // the subscriber that it copies may send the same changes
   bool went_back_ = false;
   std::set<size_t> doubted_;
+  std::map<size_t, Found> found_;
+  std::string since_;
+  std::string position_;
+  std::map<Tag, std::string> passed_;
 };
 
 }  // namespace
@@ -247,6 +299,8 @@ void add_batch(const SiteParts& parts, ItemSpool& items) {
   state.unsent.push_back(mark);
 }
 
-void collect_changes(const SiteParts& parts, const Collection& collection) { Collector(parts, collection).run(); }
+std::map<Tag, std::string> collect_changes(const SiteParts& parts, const Collection& collection) {
+  return Collector(parts, collection).run();
+}
 
 }  // namespace syncline

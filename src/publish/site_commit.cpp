@@ -23,6 +23,10 @@ class ExportApplier final : Applier::Client {
     tables.reserve(parts_.tables.size());
     for (const SiteTable& table : parts_.tables) tables.push_back(&table.live);
     Applier applier(parts_.target, parts_.watcher.tables(), tables, parts_.memory_bytes / 2);
+    for (const SiteTableState& state : parts_.store.state.tables) {
+      if (!state.published && std::ranges::count(tables, state.local, [](auto* t) { return t->table->name; }) == 0)
+        applier.overlook(state.local);
+    }
     for (size_t index = 0; index < tables.size(); ++index) {
       if (is_complete(parts_.tables[index]) && parts_.state_of(parts_.tables[index]).rows > 0) {
         add_differences(index, staged, applier);
@@ -228,7 +232,8 @@ class ExportApplier final : Applier::Client {
         refusals_.add(table.number, item);
         continue;
       }
-      if (state.loaded && item.before != item.after) journal_.add(table.number, item);
+      // A clone may be ahead of a restored publisher, so what its first export takes back is no change of that.
+      if (state.loaded_by != 0 && state.loaded && item.before != item.after) journal_.add(table.number, item);
       if (!plans_[i].key.empty()) table.agree(item.key, plans_[i].before, plans_[i].after);
     }
     state.rows += table.flush_agreed();

@@ -23,8 +23,8 @@ struct SiteParts {
   [[nodiscard]] SiteTableState& state_of(const SiteTable& table) const { return store.state.tables[table.number]; }
 };
 
-// Site::collect.
-void collect_changes(const SiteParts& parts, const Collection& collection);
+// Site::collect. Gives how far the history can then be purged.
+std::map<Tag, std::string> collect_changes(const SiteParts& parts, const Collection& collection);
 
 // Site::commit. Each part of `staged` is for the table with that number.
 Applied apply_export(const SiteParts& parts, const Offer& offer, ItemSpool& staged);

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "publish/site_renames.h"
 #include "publish/site_table.h"
 #include "sync/foreign_keys.h"
 #include "sync/left_behind.h"
@@ -34,13 +35,17 @@ class Definer {
 
   std::vector<std::string> run() {
     if (target_.store().format() == 0) target_.store().install(kFormatVersion);
-    Planner planner({.identity = {.address = kPublisherSource, .database = kPublisherSource},
-                     .check_access = [](const Table&, const std::string&) {},
-                     .find_renames =
-                         [this](const TablePlan& plan, const auto& gone, const auto& added) {
-                           return renames_[plan.source.name] = find_renames(plan, gone, added);
-                         }},
-                    target_, options_);
+    const Planner::Origin origin{.identity = {.address = kPublisherSource, .database = kPublisherSource},
+                                 .check_access = [](const Table&, const std::string&) {},
+                                 .find_renames =
+                                     [this](const TablePlan& plan, const auto& gone, const auto& added) {
+                                       return renames_[plan.source.name] = find_renames(plan, gone, added);
+                                     }};
+    if (std::ranges::any_of(definition_.tables, [](const PublishedTable& t) { return !t.former_names.empty(); })) {
+      Planner before_renames(origin, target_, options_);
+      report_.notes = follow_renames(target_, store_, definition_, before_renames);
+    }
+    Planner planner(origin, target_, options_);
     const KeyPlan keys = plan(planner);
     for (const Reference& reference : keys.drops) {
       make_change(target_.schema(), {.name = reference.child},
@@ -173,6 +178,7 @@ class Definer {
     // All that an upward table holds is to be sent, and in a rebuild to be saved.
     state->loaded = state->loaded || published.direction == Direction::Up || (definition_.rebuilds && plan.existing);
 
+    plan.has_writers = true;
     TableReport report;
     const bool has_changed = plan.record_changed;
     if (has_changed) list_left_behind(plan, report);

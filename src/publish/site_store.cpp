@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/compression.h"
 #include "data/temporal.h"
 #include "publish/json.h"
 #include "state/stream.h"
@@ -87,13 +88,14 @@ void SiteStore::update(const std::function<void()>& work) {
 
 void SiteStore::append(const JournalPart& part, size_t table, std::string_view items) {
   const auto number = [](auto value) { return Value::of_integer(static_cast<std::int64_t>(value)); };
+  const std::string frame = compressed(items);
   journal_.insert({{number(number_of(part)), number(pieces_++), number(part.ordinal), number(temporal::now()),
-                    number(table), number(state.tables[table].layouts.size() - 1), Value::of_blob(items)}});
+                    number(table), number(state.tables[table].layouts.size() - 1), Value::of_blob(frame)}});
 }
 
 void SiteStore::read(const JournalPart& part, const std::function<void(size_t, size_t, std::string_view)>& take) {
   journal_.read(fmt::format("part = {}", number_of(part)),
-                [&](Row row) { take(row[4].integer(), row[5].integer(), row[6].bytes()); });
+                [&](Row row) { take(row[4].integer(), row[5].integer(), decompressed(row[6].bytes())); });
 }
 
 std::vector<JournalPart> SiteStore::parts(std::int64_t batch_serial, std::int64_t export_serial) {

@@ -4,18 +4,16 @@
 #include "config/values.h"
 #include "connector/target.h"
 #include "publish/sums.h"
-#include "sync/selection.h"
-#include "sync/settings.h"
 
 namespace syncline {
 namespace {
 
 template <class Setting>
 Setting last_for(const std::vector<std::pair<std::string, Setting>>& entries, const TableName& table,
-                 const std::string& default_schema) {
+                 const Names& names) {
   Setting setting{};
   for (const auto& [pattern, value] : entries) {
-    if (matches(pattern, table, default_schema)) setting = value;
+    if (names.match(pattern, table)) setting = value;
   }
   return setting;
 }
@@ -29,18 +27,26 @@ std::string key_of(const TableName& table) {
   return table.schema.empty() ? part(table.name) : part(table.schema) + "." + part(table.name);
 }
 
-MergeRules Publication::rules_for(const Table& table, const std::string& default_schema) const {
+MergeRules Publication::rules_for(const Table& table, const Names& names) const {
   MergeRules rules{.columns = table.columns};
-  const auto policy = [](const std::string& text) { return static_cast<Policy>(parse_choice(text, kPolicies)); };
-  for (const auto& [entry, text] : policies) {  // in this order, a pattern comes before the names that it takes in
-    if (matches(entry, table.name, default_schema)) rules.of_rows = policy(text);
-  }
+  // In the order of the entries a pattern comes before the names that it takes in, and so they win. So does an entry
+  // for a later name of the table.
+  const auto choose = [&](Policy& chosen, const auto& takes_in) {
+    const Names present{names.default_schema};
+    for (const bool is_new : {false, true}) {
+      for (const auto& [entry, text] : policies) {
+        if (takes_in(names, entry, table.name) && is_new != takes_in(present, entry, names.all_of(table.name)[0]))
+          chosen = static_cast<Policy>(parse_choice(text, kPolicies));
+      }
+    }
+  };
+  choose(rules.of_rows,
+         [](const Names& among, const std::string& entry, const TableName& name) { return among.match(entry, name); });
   for (const Column& column : table.columns) {
     Policy& chosen = rules.policies.emplace_back(rules.of_rows);
-    for (const auto& [entry, text] : policies) {
-      if (entry.find('.') != std::string::npos && names_column(entry, table.name, column.name, default_schema))
-        chosen = policy(text);
-    }
+    choose(chosen, [&](const Names& among, const std::string& entry, const TableName& name) {
+      return among.match(entry, name, column.name);
+    });
     const bool in_key =
         table.natural_key() != nullptr && std::ranges::count(table.natural_key()->columns, column.name) > 0;
     const bool refers = std::ranges::any_of(
@@ -58,19 +64,19 @@ bool Gap::holds(const JournalPart& part) const {
   return part.ordinal > replayed && (part.is_export || std::ranges::any_of(batches, takes_in));
 }
 
-bool Subscriber::takes(const Table& table, const std::string& default_schema) const {
-  const auto takes_in = [&](const std::string& pattern) { return matches(pattern, table.name, default_schema); };
+bool Subscriber::takes(const Table& table, const Names& names) const {
+  const auto takes_in = [&](const std::string& pattern) { return names.match(pattern, table.name); };
   return table.base && !table.name.name.starts_with(kOwnPrefix) &&
          (settings.tables.empty() || std::ranges::any_of(settings.tables, takes_in)) &&
          std::ranges::none_of(settings.excludes, takes_in);
 }
 
-std::string Subscriber::filter_of(const TableName& table, const std::string& default_schema) const {
-  return last_for(settings.filters, table, default_schema);
+std::string Subscriber::filter_of(const TableName& table, const Names& names) const {
+  return last_for(settings.filters, table, names);
 }
 
-Direction Subscriber::direction_of(const TableName& table, const std::string& default_schema) const {
-  return last_for(settings.directions, table, default_schema);
+Direction Subscriber::direction_of(const TableName& table, const Names& names) const {
+  return last_for(settings.directions, table, names);
 }
 
 }  // namespace syncline

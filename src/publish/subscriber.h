@@ -9,6 +9,7 @@
 
 #include <limits>
 #include "publish/merge.h"
+#include "publish/names.h"
 #include "publish/site.h"
 
 namespace syncline {
@@ -21,9 +22,10 @@ struct Publication {
   int key_step = 100;
   int last_number = kOwnNumber;
   std::map<std::string, std::string> policies;  // by TABLE or TABLE.COLUMN
+  FormerNames former_names;
 
   bool operator==(const Publication&) const = default;
-  [[nodiscard]] MergeRules rules_for(const Table& table, const std::string& default_schema) const;
+  [[nodiscard]] MergeRules rules_for(const Table& table, const Names& names) const;
 };
 
 struct SubscriberSettings {
@@ -86,9 +88,9 @@ struct Subscriber {
   Progress progress;
   std::int64_t epoch = 0;
 
-  [[nodiscard]] bool takes(const Table& table, const std::string& default_schema) const;
-  [[nodiscard]] std::string filter_of(const TableName& table, const std::string& default_schema) const;
-  [[nodiscard]] Direction direction_of(const TableName& table, const std::string& default_schema) const;
+  [[nodiscard]] bool takes(const Table& table, const Names& names) const;
+  [[nodiscard]] std::string filter_of(const TableName& table, const Names& names) const;
+  [[nodiscard]] Direction direction_of(const TableName& table, const Names& names) const;
   [[nodiscard]] bool is_new() const { return progress.confirmed.mark.serial == 0 && progress.imported.serial == 0; }
   // The export that is being staged, or else the next.
   [[nodiscard]] std::int64_t next_export() const { return progress.confirmed.mark.serial + 1; }

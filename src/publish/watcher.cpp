@@ -63,20 +63,45 @@ Reader Watcher::reader_for(const Watched& table) const {
           .expires = temporal::kInfinity};
 }
 
-bool Watcher::survey(const std::function<bool(const Table&)>& wanted, bool may_change) {
+// Where another table has taken the name, as after an online schema change, that is what the application uses.
+Watcher::Renames Watcher::renames_among(const std::vector<Reader>& readers) const {
+  Renames renames;
+  for (const Reader& reader : readers) {
+    if (reader.target_database != role_ || std::ranges::count(tables_, reader.table, &Table::name) > 0) continue;
+    for (const TableName& name : source_.installer()->tables_with(reader.tag)) {
+      const auto table = std::ranges::find(tables_, name, &Table::name);
+      const auto reads_it = [&](const Reader& other) { return other.target_database == role_ && other.table == name; };
+      if (table != tables_.end() && table->base && std::ranges::none_of(readers, reads_it))
+        renames[reader.table] = name;
+    }
+  }
+  return renames;
+}
+
+std::vector<Reader> Watcher::read_catalogue(const OnRenames& on_renames) {
+  for (Renames told;;) {
+    definitions_ = source_.definitions({});
+    since_look_ = {};
+    version_ = 0;
+    for (const auto& [name, definition] : definitions_)
+      version_ += hash_64(name.display() + definition.substr(0, definition.find('\n')));
+    tables_ = source_.snapshot();
+    hide_stamps(tables_);
+    std::vector<Reader> readers = source_.feed()->readers();
+    Renames renames = on_renames ? renames_among(readers) : Renames();
+    if (renames == told) return readers;
+    source_.release();
+    on_renames(told = std::move(renames));
+  }
+}
+
+bool Watcher::survey(const std::function<bool(const Table&)>& wanted, bool may_change, const OnRenames& on_renames) {
   Installer& installer = *source_.installer();
   ChangeFeed& feed = *source_.feed();
   watched_.clear();
   obstacles_.clear();
-  definitions_ = source_.definitions({});
-  since_look_ = {};
-  version_ = 0;
-  for (const auto& [name, definition] : definitions_)
-    version_ += hash_64(name.display() + definition.substr(0, definition.find('\n')));
-  tables_ = source_.snapshot();
-  hide_stamps(tables_);
+  const std::vector<Reader> readers = read_catalogue(on_renames);
   has_other_triggers_ = installer.has_other_triggers();
-  const std::vector<Reader> readers = feed.readers();
   std::vector<std::vector<std::string>> additions;
   std::vector<Reader> newcomers;
   std::set<Tag> tags;
@@ -115,8 +140,8 @@ bool Watcher::survey(const std::function<bool(const Table&)>& wanted, bool may_c
   return false;
 }
 
-void Watcher::refresh(const std::function<bool(const Table&)>& wanted) {
-  if (!survey(wanted, true) && !survey(wanted, false))
+void Watcher::refresh(const std::function<bool(const Table&)>& wanted, const OnRenames& on_renames) {
+  if (!survey(wanted, true, on_renames) && !survey(wanted, false))
     throw Error(ErrorKind::Transient, "its triggers changed while they were being set up");
 }
 

@@ -29,7 +29,10 @@ class Watcher {
   // Whether a definition has changed since `refresh`. It looks at most once a second.
   bool is_stale();
   // Reads the catalogue, and installs or removes what it takes to watch exactly the wanted tables.
-  void refresh(const std::function<bool(const Table&)>& wanted);
+  // Triggers stay on a table that is renamed, which `on_renames` hears of before they are replaced.
+  using Renames = std::map<TableName, TableName>;
+  using OnRenames = std::function<void(const Renames&)>;
+  void refresh(const std::function<bool(const Table&)>& wanted, const OnRenames& on_renames = {});
 
   // The same without a change. A table that lacks something is then not watched.
   void look(const std::function<bool(const Table&)>& wanted);
@@ -67,8 +70,11 @@ class Watcher {
 
  private:
   [[nodiscard]] Reader reader_for(const Watched& table) const;
+  // Takes a snapshot, and gives the readers in it.
+  std::vector<Reader> read_catalogue(const OnRenames& on_renames);
+  [[nodiscard]] Renames renames_among(const std::vector<Reader>& readers) const;
   // Gives false if it had to change the source.
-  bool survey(const std::function<bool(const Table&)>& wanted, bool may_change);
+  bool survey(const std::function<bool(const Table&)>& wanted, bool may_change, const OnRenames& on_renames = {});
 
   Source& source_;
   std::string role_;

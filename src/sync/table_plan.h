@@ -47,6 +47,7 @@ struct TablePlan {
   std::map<std::string, std::string> former_names;  // of the target's columns that `changes` rename
   std::set<std::string> scrubbed;                   // the target's columns whose present values must go
   bool erases_marked = false;
+  bool has_writers = false;   // an application writes to the target, and must wait during a rebuild
   bool adopts = false;        // it may hold rows from elsewhere
   bool approved = false;      // by --reload: a change that would hold the table goes through
   size_t most_key_bytes = 0;  // 0 for no limit

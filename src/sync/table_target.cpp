@@ -161,6 +161,9 @@ void TableTarget::define() {
       claim();
     }
   } else if (!dry_run_) {
+    if (plan_.has_writers)
+      make_change(target_.schema(), plan_.target, {.action = Action::LockForSwap, .shadow = plan_.rebuild->shadow},
+                  false, report_);
     carry_rows(context_, target_, plan_, report_);
   }
 }
@@ -184,7 +187,10 @@ void TableTarget::complete(const Counts& counts) {
   uncommitted_ += counts;
   if (plan_.rebuild) {
     state_.trusted = false;
-    run_ddl({{.action = Action::SwapShadow, .shadow = plan_.rebuild->shadow, .steps = &plan_.rebuild->steps}});
+    run_ddl({{.action = Action::SwapShadow,
+              .shadow = plan_.rebuild->shadow,
+              .is_locked = plan_.has_writers,
+              .steps = &plan_.rebuild->steps}});
     state_.trusted = true;
     plan_.rebuild.reset();
     report_.note("it needed a rebuild, since its new definition cannot be given to it in place");

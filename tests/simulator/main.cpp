@@ -45,7 +45,8 @@ class World {
                           [this] { return next_fate(); });
                     },
                 .export_limit = 1 + pick(4),
-                .memory_bytes = size_t{1} << 20U};
+                .memory_bytes = size_t{1} << 20U,
+                .head_start_delay = std::chrono::hours(seed % 2)};
     start_process();
     for (size_t i = 1; i < shops_.size(); ++i) {
       NewSubscriber wanted{.name = fmt::format("s{}", i), .address = address(i), .policies = {{"stock.amount", "sum"}}};
@@ -180,13 +181,14 @@ class World {
   void come_to_rest() {
     for (int round = 0; round < 12; ++round) {
       bool is_quiet = true;
+      const bool recovers = std::ranges::any_of(sites_, &SiteFacts::is_locked);
       for (size_t shop = 1; shop < shops_.size(); ++shop) {
         const Outcome outcome = serve(shop, false);
         is_quiet = is_quiet && outcome.status == Status::Done && outcome.waiting == 0 &&
                    outcome.imported.written() + outcome.exported.written() == 0;
       }
       if (is_quiet) return;
-      if (std::ranges::any_of(sites_, &SiteFacts::is_locked)) continue;
+      if (recovers || std::ranges::any_of(sites_, &SiteFacts::is_locked)) continue;
       for (const auto& line :
            shops_[0].query("SELECT id FROM _syncline_conflicts WHERE waits_at > 0 AND kind <> 'refused'")) {
         tell("settle " + line[0]);

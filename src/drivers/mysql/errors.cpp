@@ -22,11 +22,11 @@ Error server_error(unsigned code, std::string_view sqlstate, const std::string& 
     case ER_CON_COUNT_ERROR:
     case ER_CONNECTION_KILLED:
     case ER_QUERY_INTERRUPTED:
-    case ER_LOCK_DEADLOCK:
     case ER_TABLE_DEF_CHANGED:
     case ER_NEED_REPREPARE:
     case ER_NO_SUCH_TABLE:  // it went after the catalogue was read
     case kIdleTimeout: return as(ErrorKind::Transient);
+    case ER_LOCK_DEADLOCK: return {ErrorKind::Transient, message, "", kDeadlock};
     case CR_SSL_CONNECTION_ERROR:
       return as(ErrorKind::Transient, "Check ssl-mode, ssl-ca and the server's certificate.");
     case ER_TABLE_EXISTS_ERROR:  // it came after the catalogue was read

@@ -134,8 +134,18 @@ std::vector<std::string> MysqlSchema::statements(const Table& table, const Schem
         throw Error(ErrorKind::Failed, "a view uses it");
       break;
     case Action::CreateShadow: return create_shadow(table, change);
+    case Action::LockForSwap:  // a checkpoint is written under the lock too
+      return {fmt::format("SET autocommit = 0; LOCK TABLES {} WRITE, {} WRITE, {} WRITE", name,
+                          connection_.quote_table(change.shadow), sql::own_table(connection_, "streams"))};
     case Action::SwapShadow: {
       const std::string old = connection_.quote(change.shadow.name + "_old");
+      // MariaDB allows no RENAME TABLE under a lock.
+      if (change.is_locked) {
+        return {
+            fmt::format("ALTER TABLE {0} RENAME TO {1}; ALTER TABLE {2} RENAME TO {0}; UNLOCK TABLES;"
+                        " SET autocommit = 1; DROP TABLE {1}",
+                        name, old, connection_.quote_table(change.shadow))};
+      }
       // In one message, so that the server does both even if we die.
       return {fmt::format("RENAME TABLE {0} TO {1}, {2} TO {0}; DROP TABLE {1}", name, old,
                           connection_.quote_table(change.shadow))};

@@ -43,7 +43,7 @@ Error server_error(const pg_result* result) {
   const std::string message = primary == nullptr ? "PostgreSQL error " + code : primary;
   const auto* meaning = std::ranges::find_if(kMeanings, [&](const Meaning& m) { return code.starts_with(m.prefix); });
   if (meaning == kMeanings.end()) return {ErrorKind::Failed, message, "", code};
-  return {meaning->kind, message, meaning->hint, code};
+  return {meaning->kind, message, meaning->hint, code == "40P01" ? kDeadlock : code};
 }
 
 std::string first_line(std::string_view message) { return std::string(message.substr(0, message.find('\n'))); }

@@ -80,6 +80,15 @@ sql::TextRows PostgresFeed::look(const std::string& statement) {
   return rows;
 }
 
+std::set<Tag> PostgresFeed::changed(const std::vector<Tag>& tags, const std::string& from) {
+  std::set<Tag> found;
+  if (tags.empty()) return found;
+  for (const sql::TextRow& row : look(fmt::format("SELECT t FROM unnest('{{{}}}'::int8[]) t, LATERAL ({} LIMIT 1) c",
+                                                  fmt::join(tags, ","), select("t", from, ""))))
+    found.insert(std::stoll(row[0]));
+  return found;
+}
+
 void PostgresFeed::read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) {
   std::vector<std::string> cells;
   for (const Column& column : watch.key) {

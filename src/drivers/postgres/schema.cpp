@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "connector/target.h"
 #include "data/containment.h"
 #include "drivers/postgres/views.h"
 #include "drivers/sql/clauses.h"
@@ -142,11 +143,28 @@ std::vector<std::string> PostgresSchema::in_place(const Table& table, const Sche
   return {sql::common_statement(connection_, table, change)};
 }
 
+// In one message, which is one transaction.
+std::vector<std::string> PostgresSchema::rename_table(const TableName& from, const TableName& to) const {
+  std::vector<std::string> parts;
+  if (from.name != to.name)
+    parts.push_back(
+        fmt::format("ALTER TABLE {} RENAME TO {}", connection_.quote_table(from), connection_.quote(to.name)));
+  if (from.schema != to.schema) {
+    parts.push_back(fmt::format("ALTER TABLE {} SET SCHEMA {}", connection_.quote_table({from.schema, to.name}),
+                                connection_.quote(to.schema.empty() ? connection_.facts().default_schema : to.schema)));
+  }
+  return {fmt::to_string(fmt::join(parts, "; "))};
+}
+
 std::vector<std::string> PostgresSchema::statements(const Table& table, const SchemaChange& change) {
   switch (change.action) {
     case Action::PrepareTypes: return designer_.preparations(table);
-    case Action::CreateTable: return {create_sql(table, table.name, false)};
+    case Action::CreateTable:  // with room in its page, an update need not touch the index
+      return {create_sql(table, table.name, false) +
+              (table.name.name.starts_with(kOwnPrefix) ? " WITH (fillfactor = 85)" : "")};
     case Action::CreateShadow: return {create_sql(table, change.shadow, true)};
+    case Action::RenameTable: return rename_table(change.former, table.name);
+    case Action::LockForSwap: return {"LOCK TABLE ONLY " + connection_.quote_table(table.name)};
     case Action::SwapShadow: return swap_in(table, change);
     default: return in_place(table, change);
   }

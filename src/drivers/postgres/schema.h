@@ -31,6 +31,7 @@ class PostgresSchema final : public Schema {
   std::vector<std::string> interleave(const Table& table, const SchemaChange& change);
   std::vector<std::string> in_place(const Table& table, const SchemaChange& change);
   std::vector<std::string> change_column(const Table& table, const Column& before, const Column& column);
+  [[nodiscard]] std::vector<std::string> rename_table(const TableName& from, const TableName& to) const;
   std::vector<std::string> swap_in(const Table& table, const SchemaChange& change);
 
   Connection& connection_;

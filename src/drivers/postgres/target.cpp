@@ -41,6 +41,7 @@ class PostgresTarget final : public sql::SqlTarget {
   Schema& schema() override { return schema_; }
   StateStore& store() override { return store_; }
   [[nodiscard]] bool concurrent() const override { return true; }
+  [[nodiscard]] bool leaves_room() const override { return !connection_.facts().pooled; }
 
   std::vector<Table> tables() override {
     Catalog catalog;

@@ -67,6 +67,8 @@ std::string common_statement(const Session& session, const Table& table, const S
   switch (change.action) {
     case SchemaChange::Action::RenameColumn:
       return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", name, session.quote(change.before.name), column);
+    case SchemaChange::Action::RenameTable:
+      return fmt::format("ALTER TABLE {} RENAME TO {}", session.quote_table(change.former), name);
     case SchemaChange::Action::ClearColumn:
       return fmt::format("UPDATE {0} SET {1} = NULL WHERE {1} IS NOT NULL", name, column);
     case SchemaChange::Action::DropTable: return "DROP TABLE IF EXISTS " + name;

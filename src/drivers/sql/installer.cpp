@@ -59,6 +59,14 @@ Installation SqlInstaller::examine(const Watch& watch) {
   return installation;
 }
 
+std::vector<TableName> SqlInstaller::tables_with(Tag tag) {
+  std::vector<TableName> tables;
+  for (const Present& trigger : present()) {
+    if (trigger.name.starts_with(prefix_of(tag))) tables.push_back(trigger.table);
+  }
+  return tables;
+}
+
 std::vector<std::string> SqlInstaller::trigger_removal(Tag tag) {
   return drop_if([prefix = prefix_of(tag)](const Present& trigger) { return trigger.name.starts_with(prefix); });
 }

@@ -19,6 +19,7 @@ class SqlInstaller : public Installer {
   void forget() { present_.reset(); }
 
   Installation examine(const Watch& watch) override;
+  std::vector<TableName> tables_with(Tag tag) override;
   std::vector<std::string> trigger_removal(Tag tag) override;
   std::vector<std::string> stamp_removal(const Table& table) override;
   std::vector<std::string> history_removal() override;

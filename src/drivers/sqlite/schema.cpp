@@ -109,7 +109,8 @@ std::vector<std::string> SqliteSchema::swap_in(const Table& table, const TableNa
 std::vector<std::string> SqliteSchema::statements(const Table& table, const SchemaChange& change) {
   using Action = SchemaChange::Action;
   switch (change.action) {
-    case Action::PrepareTypes: return {};
+    case Action::PrepareTypes:
+    case Action::LockForSwap: return {};
     case Action::CreateTable: return {create_sql(table, table.name)};
     case Action::CreateShadow: {
       // Syncline makes neither, and the catalogue does not describe them.
