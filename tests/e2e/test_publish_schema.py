@@ -207,3 +207,17 @@ def test_an_export_yields_to_the_application_in_a_deadlock(chain):
     finish(run)
     chain.settle()
     assert chain.head.count("t", "a = 'A' AND b = 'B'") == 2
+
+
+@routes(target="mysql")
+def test_an_export_that_loses_a_deadlock_is_tried_again(chain):
+    chain.open(schema=ITEMS + ITEMS.replace(" t ", " heavy "))
+    chain.head.run("UPDATE t SET a = 'A'")
+    with Session(chain.b) as session:
+        heavy = f"INSERT INTO heavy (id) SELECT n FROM {chain.b.series(500)}"
+        session.run("BEGIN", heavy, "UPDATE t SET b = 'B' WHERE id = 2")
+        run = chain.start("publish")
+        time.sleep(1.5)
+        session.run("UPDATE t SET b = 'B' WHERE id = 1", "COMMIT")
+    finish(run)
+    assert chain.b.count("t", "a = 'A'") == 5

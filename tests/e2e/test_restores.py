@@ -88,3 +88,25 @@ def test_rebuild_saves_what_it_discards(chain):
     chain.settle()
     assert keys(chain.b) == [1, 2, 3]
     assert [(each["kind"], each["subscriber_row"]["id"]) for each in chain.conflicts()] == [("discarded", 4)]
+
+
+@pytest.mark.parametrize("origin_is_restored", [False, True])
+def test_a_relayed_sum_waits_until_its_own_subscriber_brings_it_back(chain, database, origin_is_restored):
+    chain.open("--on-conflict", "t.n=sum", rows=1)
+    origin = database("sqlite")
+    chain.add(name="c", db=origin)
+    chain.publish()
+    backups = [(Backup(db), db) for db in ([chain.head, origin] if origin_is_restored else [chain.head])]
+    origin.run("UPDATE t SET n = n - 3")
+    chain.settle()
+    for backup, db in backups:
+        backup.restore(db)
+    chain.publish(status=5)
+    chain.run("subscriber recover", "b", status=3)
+    if origin_is_restored:
+        chain.publish(status=3)
+        chain.run("conflicts", "--settle", str(chain.conflicts()[0]["id"]), "--keep", "subscriber")
+    else:
+        chain.run("subscriber recover", "c")
+    chain.settle()
+    assert chain.cell("n", 1) == "7" and chain.conflicts("--waiting") == []
