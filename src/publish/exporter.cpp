@@ -65,7 +65,7 @@ class Exporter {
     desk_.store.each_resend(subscriber_,
                             [&](const std::string& table, std::string_view keys) { again_[table] += keys; });
     if (std::ranges::any_of(tables_, [](const Shared& table) { return table.rules.has_sums(); }))
-      relay_notes_ = relay_notes(desk_.store, subscriber_);
+      notes_ = read_relays(desk_.store, subscriber_);
     if (subscriber_.progress.waiting == 0) return;
     for (const Conflict& conflict : desk_.store.conflicts.waiting_at(subscriber_.number)) {
       if (conflict.kind == ConflictKind::AtSubscriber) again_[key_of(conflict.table)] += conflict.key;
@@ -114,6 +114,8 @@ class Exporter {
     KeyFold keys(table.live.key.size(), request_.memory_bytes / 2);
     const bool with_echo = echoes(table);
     std::vector<std::uint64_t> outdated;
+    const bool has_sums = table.rules.has_sums();
+    Arena arena;
     Buffer packed;
     const auto outdate = [&](Row key) {
       if (early(index) == nullptr) return;
@@ -123,6 +125,10 @@ class Exporter {
     };
     desk_.watcher.read_entries(*table.watched, unread_from(index), [&](Row key, std::int64_t time, int origin) {
       outdate(key);
+      if (origin == 0 && has_sums) {
+        arena.clear();
+        note_edit(table, pack(key, arena), time);
+      }
       if (origin != subscriber_.number) {
         keys.add(key, {time, origin == 0 ? Item::kEdited : Item::kRelayed});
       } else if (with_echo) {
@@ -140,6 +146,11 @@ class Exporter {
     keys.drain(8192, [&](Rows some, std::span<const Trace> traces) { read_rows(index, some, traces); });
   }
 
+  void note_edit(const Shared& table, std::string_view key, std::int64_t time) {
+    std::int64_t& first = notes_[hash_of_key(table.name(), key)].first_edit;
+    first = first == 0 ? time : std::min(first, time);
+  }
+
   // The keys of rows that must be read again go to `keys`.
   void take_early(size_t index, std::vector<std::uint64_t> outdated, KeyFold& keys) {
     const LiveTable& live = tables_[index].live;
@@ -148,6 +159,7 @@ class Exporter {
     early(index)->items.chunks(index, [&](std::string_view /*bytes*/, std::span<const Item> items) {
       Arena arena;
       for (const Item& item : items) {
+        if (!item.note.empty()) note_edit(tables_[index], item.key, SumNote::decode(item.note).first_edit);
         if (std::ranges::binary_search(outdated, hash_64(item.key))) {
           keys.add(unpack(item.key, live.key.size()), {item.time, item.flags & ~Item::kFiltered});
           continue;
@@ -220,12 +232,12 @@ class Exporter {
       return;
     }
     out_.last_transaction = std::max(out_.last_transaction, trace.last);
-    const auto relayed = relay_notes_.empty() ? relay_notes_.end() : relay_notes_.find(hash_of_key(table.name(), key));
+    const auto note = notes_.empty() ? notes_.end() : notes_.find(hash_of_key(table.name(), key));
     out_.items.add(index, {.key = key,
                            .after = row.empty() ? Packed() : pack(row, arena),
                            .time = trace.last == 0 && !request_.is_early ? now_ : trace.last,
                            .flags = trace.flags,
-                           .note = relayed == relay_notes_.end() ? std::string_view() : relayed->second});
+                           .note = note == notes_.end() ? "" : note->second.encode()});
   }
 
   Desk& desk_;
@@ -238,7 +250,7 @@ class Exporter {
   std::int64_t now_ = 0;                      // the time of a row that has no entry
   std::map<std::string, std::string> again_;  // keys by table
   std::map<std::pair<TableName, std::string>, ConflictKind> held_;
-  std::unordered_map<std::uint64_t, std::string> relay_notes_;
+  std::unordered_map<std::uint64_t, SumNote> notes_;
 };
 
 }  // namespace

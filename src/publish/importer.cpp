@@ -21,6 +21,8 @@ bool left_no_trace(const Item& item, const Packed& row, size_t width) {
   return false;
 }
 
+SumNote note_of(const Item& item) { return SumNote::decode(item.has(Item::kNarrowed) ? "" : item.note); }
+
 bool changes_sum(const MergeRules& rules, const Item& item) {
   if (!item.before || !item.after || !rules.has_sums()) return false;
   const std::vector<Value> from = unpack(*item.before, rules.columns.size());
@@ -309,6 +311,11 @@ void Importer::decide_one(size_t table, Decision& decision, Arena& arena) {
   const RowTimes times = times_of(table, decision);
   std::optional<Stance> stance = is_in_gap() ? stance_in_gap(item, times, settings_.gap_item, shared.has_generated_key)
                                              : stance_for(item, times, shared.has_generated_key);
+  if (!stance && is_export() && item.has(Item::kEdited) && changes_sum(shared.rules, item) &&
+      !times.has_replayed_sum_at(item.time) && !times.is_made_whole_by_own_unsent) {
+    decision.merged = unsure_sum(decision.ours);
+    return;
+  }
   if (!stance) {
     decision.merged = {.row = decision.ours,
                        .winner = Winner::Publisher,
@@ -318,8 +325,8 @@ void Importer::decide_one(size_t table, Decision& decision, Arena& arena) {
     return;
   }
   if (decision.parked != nullptr && decision.parked->kind == ConflictKind::Key) stance->twins = Stance::Twins::Park;
-  if (is_export() && stance->sums == Stance::Sums::Leave && !item.has(Item::kNarrowed) && item.before)
-    decision.awaited = settings_.arrived->missing_from(item.note);
+  if (is_export() && stance->sums == Stance::Sums::Leave && item.before)
+    decision.awaited = settings_.arrived->missing_from(note_of(item).relays);
   if (!decision.awaited.empty()) stance->sums = Stance::Sums::Unsure;
   decision.merged = merge(shared.rules, item.before, item.after, decision.ours, *stance, arena);
   decision.is_quiet = settings_.gap_item == GapItem::Batch && times.has_own_unsent &&
@@ -378,6 +385,11 @@ void Importer::record_arrival(size_t table, const Decision& decision, std::vecto
   if (!is_export() && changes_sum(shared.rules, item)) arrival.flags |= Arrival::kSummed;
   arrivals.push_back(arrival);
   if (settings_.known_times != nullptr) times()[arrival.key_hash].add(arrival, subscriber_.number);
+  if (is_export() && item.has(Item::kEdited) && changes_sum(shared.rules, item)) {
+    const std::int64_t first = note_of(item).first_edit;
+    for (const std::int64_t end : {first == 0 ? item.time : first, item.time})
+      arrivals.push_back({arrival.key_hash, end, arrival.site, arrival.flags | Arrival::kSumEnd});
+  }
   if (!shared.has_generated_key || decision.ours || !item.after || shared.live.key.size() != 1) return;
   const Value key = unpack(item.key, 1)[0];
   if (!key.is_integer()) return;

@@ -28,9 +28,9 @@ struct Item {
   static constexpr unsigned kUnsure = 32;      // and a part of it may have been sent before the restore
   static constexpr unsigned kWasSent = 1024;   // or, to go by its time, all of it
   static constexpr unsigned kNarrowed = 2048;  // it also changed a column that is gone; `note` has the whole row
-  // From the publisher.
+  // From the publisher. With sums, `note` is a SumNote.
   static constexpr unsigned kEdited = 64;     // by the publisher's own application
-  static constexpr unsigned kRelayed = 128;   // from another subscriber; for `note`, see publish/relays.h
+  static constexpr unsigned kRelayed = 128;   // from another subscriber
   static constexpr unsigned kFiltered = 256;  // it is gone only from this subscriber's view, or that is not known
   static constexpr unsigned kWithheld = 512;  // leave the row as it is
 

@@ -50,10 +50,7 @@ class ColumnMerger {
     }
     if (!blocker_.empty()) return parked(publisher_, ConflictKind::Edits, blocker_, merged_.contested);
     merged_.row = pack(row_, arena_);
-    if (!unsure_.empty()) {
-      return parked(merged_.row, ConflictKind::Sum,
-                    "after a restore, it cannot be told whether this change is already counted", unsure_);
-    }
+    if (!unsure_.empty()) return unsure_sum(merged_.row, unsure_);
     if (merged_.winner != Winner::Nobody) {
       merged_.conflict = ConflictKind::Edits;
       merged_.cause = has_base_ ? "both sides changed the same column" : "both sides inserted this key";
@@ -106,6 +103,11 @@ class ColumnMerger {
 };
 
 }  // namespace
+
+Merged unsure_sum(const Packed& row, std::vector<std::string> columns) {
+  return parked(row, ConflictKind::Sum, "after a restore, it cannot be told whether this change is already counted",
+                std::move(columns));
+}
 
 Merged merge(const MergeRules& rules, const Packed& base, const Packed& subscriber, const Packed& publisher,
              const Stance& stance, Arena& arena) {

@@ -49,6 +49,9 @@ struct Merged {
   std::string cause;
 };
 
+// The publisher keeps `row`, and a person says whether to count the difference.
+Merged unsure_sum(const Packed& row, std::vector<std::string> columns = {});
+
 // A side has changed what differs from the base, which is the row as both last agreed on it. So clocks never decide
 // whether there is a conflict, only who wins one.
 Merged merge(const MergeRules& rules, const Packed& base, const Packed& subscriber, const Packed& publisher,

@@ -29,6 +29,7 @@ struct Arrival {
   static constexpr std::uint32_t kUnsent = 4;    // it came after all that the subscriber had kept
   static constexpr std::uint32_t kSummed = 8;    // it changed a sum
   static constexpr std::uint32_t kEdited = 16;   // a replayed one had a write of the publisher's application
+  static constexpr std::uint32_t kSumEnd = 32;   // two more entries for such a sum: its first write, and its last
 
   std::uint64_t key_hash = 0;
   std::int64_t time = 0;

@@ -15,6 +15,10 @@ void RowTimes::add(const Arrival& arrival, int subscriber) {
   std::int64_t& time = is(Arrival::kReplayed) ? replayed_by_others : from_others;
   time = std::max(time, arrival.time);
   if (is(Arrival::kEdited)) edit_replayed_by_others = std::max(edit_replayed_by_others, arrival.time);
+  if (is(Arrival::kSumEnd)) {
+    first_sum_replayed = first_sum_replayed == 0 ? arrival.time : std::min(first_sum_replayed, arrival.time);
+    last_sum_replayed = std::max(last_sum_replayed, arrival.time);
+  }
   has_others_unsent = has_others_unsent || is(Arrival::kUnsent);
   is_made_whole_by_others = is_made_whole_by_others || is(Arrival::kWhole);
 }

@@ -17,12 +17,18 @@ struct RowTimes {
   // Only after the publisher was restored; see Arrival.
   std::int64_t replayed_by_others = 0;
   std::int64_t edit_replayed_by_others = 0;
+  std::int64_t first_sum_replayed = 0;  // by others
+  std::int64_t last_sum_replayed = 0;
   bool has_own_unsent = false;
   bool is_made_whole_by_own_unsent = false;
   bool has_others_unsent = false;
   bool is_made_whole_by_others = false;
 
   void add(const Arrival& arrival, int subscriber);
+  // If not, a later export comes from after another restore of the publisher.
+  [[nodiscard]] bool has_replayed_sum_at(std::int64_t time) const {
+    return first_sum_replayed <= time && time <= last_sum_replayed;
+  }
 };
 
 std::uint64_t hash_of_key(const TableName& table, std::string_view key);

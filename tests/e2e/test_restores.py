@@ -1,6 +1,7 @@
 """H56: a publisher or a subscriber that went back in time, or was cloned."""
 
 import signal
+import time
 
 import pytest
 from program import finish
@@ -95,6 +96,7 @@ def test_a_relayed_sum_waits_until_its_own_subscriber_brings_it_back(chain, data
     chain.open("--on-conflict", "t.n=sum", rows=1)
     origin = database("sqlite")
     chain.add(name="c", db=origin)
+    time.sleep(2 if chain.head.engine == "mysql" else 0)  # a table that is just made is exported whole
     chain.publish()
     backups = [(Backup(db), db) for db in ([chain.head, origin] if origin_is_restored else [chain.head])]
     origin.run("UPDATE t SET n = n - 3")

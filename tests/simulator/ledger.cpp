@@ -76,11 +76,11 @@ std::set<std::string> Ledger::facts(Shop& shop) {
   return facts;
 }
 
-// A clone gives back only what it has not sent.
+// A clone gives back only what it has not sent, and is one until its recovery ends.
 void Ledger::excuse(std::set<std::string> lost) {
   for (size_t index = 0; index < shops_.size(); ++index) {
     Shop& shop = shops_[index];
-    const std::string is_clone = fmt::format("name <> 's{}' OR state ->> 'is_copy'", index);
+    const std::string is_clone = fmt::format("name <> 's{}' OR state ->> '$.applied.serial' = 0", index);
     if (!shop.query("SELECT 1 FROM _syncline_site WHERE " + is_clone).empty()) continue;
     for (const std::string& fact : facts(shop)) lost.erase(fact);
   }

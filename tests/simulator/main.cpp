@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "drivers/sqlite/driver.h"
 #include "ledger.h"
@@ -148,6 +149,7 @@ class World {
   void back_up(size_t shop) {
     tell(fmt::format("back up {}", shop));
     shops_[shop].back_up();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // as any backup takes, and SQLite's clock can show
     sites_[shop].outran_own_backup = false;
     for (SiteFacts& site : sites_) site.outran_publisher_backup = site.outran_publisher_backup && shop > 0;
   }
@@ -173,7 +175,8 @@ class World {
     tell(fmt::format("{} becomes a copy of {}", shop, other));
     sites_[shop].link.reset();
     ledger_.lose(shop, [&] { shops_[shop].become_copy_of(shops_[other]); });
-    sites_[shop].may_be_locked = sites_[shop].must_be_locked = true;
+    sites_[shop].may_be_locked = true;
+    sites_[shop].must_be_locked = !sites_[shop].is_locked;
     sites_[shop].outran_publisher_backup = false;
     start_process();
   }
