@@ -12,6 +12,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
 option(SYNCLINE_TESTS "Build the unit tests" OFF)
+set(SYNCLINE_ARROW "" CACHE PATH "The folder pyarrow of Apache's wheel, for Parquet")
 set(SYNCLINE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
@@ -27,6 +28,8 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(PostgreSQL REQUIRED)
 # In the shared library SQLite's own functions call each other through the linker's tables, which slows reads and writes.
 find_library(SQLite3_LIBRARY NAMES libsqlite3.a sqlite3)
@@ -35,6 +38,8 @@ pkg_check_modules(MariaDB REQUIRED IMPORTED_TARGET libmariadb)
 pkg_check_modules(Sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(Curl REQUIRED libcurl)
+pkg_check_modules(JavaScriptCore REQUIRED javascriptcoregtk-4.1)
 
 add_subdirectory(src)
 

@@ -13,8 +13,18 @@ namespace syncline {
 namespace {
 
 constexpr auto kForms =
-    "Write postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, sqlite:PATH, or a path ending in .db, .sqlite or "
-    ".sqlite3.";
+    "Write postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, sqlite:PATH, file:PATH, script:PATH, FOLDER/, or "
+    "a "
+    "path ending in .db, .sqlite, .sqlite3, .csv, .tsv, .jsonl or .parquet.";
+
+bool names_files(std::string_view lower) {
+  for (const std::string_view packing : {".gz", ".zst"}) {
+    if (lower.ends_with(packing)) lower.remove_suffix(packing.size());
+  }
+  return lower == "-" || lower.ends_with('*') ||
+         std::ranges::any_of(split("/ .csv .tsv .jsonl .ndjson .parquet", ' '),
+                             [&](std::string_view ending) { return lower.ends_with(ending); });
+}
 
 [[noreturn]] void malformed(std::string_view why) {
   throw Error(ErrorKind::Usage, fmt::format("malformed address: {}", why),
@@ -90,10 +100,12 @@ void parse_url(std::string_view rest, Address& address) {
 Address Address::parse(std::string_view text) {
   Address address;
   const std::string lower = lowercase(text);
-  if (lower.starts_with("sqlite:")) {
-    text.remove_prefix(lower.starts_with("sqlite://") ? 9 : 7);
-    if (text.empty()) throw Error(ErrorKind::Usage, "malformed address: sqlite: is not followed by a path", kForms);
-    return {.scheme = "sqlite", .path = std::string(text)};
+  for (const std::string scheme : {"sqlite", "file", "script"}) {
+    if (!lower.starts_with(scheme + ":")) continue;
+    text.remove_prefix(scheme.size() + (lower.starts_with(scheme + "://") ? 3 : 1));
+    if (text.empty())
+      throw Error(ErrorKind::Usage, fmt::format("malformed address: {}: is not followed by a path", scheme), kForms);
+    return {.scheme = scheme, .path = std::string(text)};
   }
   if (const size_t mark = text.find("://"); mark != std::string_view::npos) {
     const std::string scheme = lower.substr(0, mark);
@@ -110,11 +122,12 @@ Address Address::parse(std::string_view text) {
   if (lower.ends_with(".db") || lower.ends_with(".sqlite") || lower.ends_with(".sqlite3")) {
     return {.scheme = "sqlite", .path = std::string(text)};
   }
+  if (names_files(lower)) return {.scheme = "file", .path = std::string(text)};
   throw Error(ErrorKind::Usage, fmt::format("not an address: {}", without_credentials(std::string(text))), kForms);
 }
 
 std::string Address::display() const {
-  if (scheme == "sqlite") return path;
+  if (is_path() || is_stream()) return path;
   std::vector<std::string> places;
   places.reserve(hosts.size());
   for (const Host& host : hosts) places.push_back(host.port.empty() ? host.name : host.name + ":" + host.port);
@@ -122,8 +135,15 @@ std::string Address::display() const {
 }
 
 std::string Address::canonical() const {
-  if (scheme == "sqlite")
-    return "sqlite:" + std::filesystem::weakly_canonical(std::filesystem::absolute(path)).string();
+  if (is_stream()) return "file:-";
+  if (is_path()) {
+    // A link to the latest of many files is one source.
+    const std::filesystem::path full = std::filesystem::absolute(path);
+    const std::filesystem::path place = is_database() || std::filesystem::is_directory(full)
+                                            ? std::filesystem::weakly_canonical(full)
+                                            : std::filesystem::weakly_canonical(full.parent_path()) / full.filename();
+    return scheme + ":" + (place.has_filename() ? place : place.parent_path()).string();
+  }
   Address full = *this;
   for (Host& host : full.hosts) {
     if (host.port.empty()) host.port = default_port();

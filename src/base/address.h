@@ -7,24 +7,28 @@
 
 namespace syncline {
 
-// Where a database is. Only `password` and `parameters` can hold secrets.
+// Where a database, a file or a script is. Only `password` and `parameters` can hold secrets.
 struct Address {
   struct Host {
     std::string name;
     std::string port;
   };
 
-  std::string scheme;  // "postgres", "mysql" or "sqlite"
+  std::string scheme;  // "postgres", "mysql", "sqlite", "file" or "script"
   std::string user;
   std::string password;
   std::vector<Host> hosts;
-  std::string path;  // a database's name, or a file's path
+  std::string path;  // a database's name, or a path; for a file, - is the standard input or output
   std::vector<std::pair<std::string, std::string>> parameters;
   std::string ssh;      // the host to go through, if any
   int tunnel_port = 0;  // where that makes the database appear on this machine
 
   // Throws ErrorKind::Usage. The message never quotes a URL, in which any part may be a misplaced password.
   static Address parse(std::string_view text);
+
+  [[nodiscard]] bool is_database() const { return scheme != "file" && scheme != "script"; }
+  [[nodiscard]] bool is_stream() const { return scheme == "file" && path == "-"; }
+  [[nodiscard]] bool is_path() const { return (scheme == "sqlite" || !is_database()) && !is_stream(); }
 
   // Scheme, hosts and path: safe to print and to store.
   [[nodiscard]] std::string display() const;

@@ -1,5 +1,7 @@
 #include "base/strings.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -53,6 +55,8 @@ std::optional<std::string> from_hex(std::string_view digits) {
   }
   return bytes;
 }
+
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 size_t character_count(std::string_view utf8) { return std::ranges::count_if(utf8, starts_character); }
 

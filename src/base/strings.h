@@ -35,6 +35,7 @@ void append_hex(std::string& out, std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view digits);
 
 inline bool starts_character(char utf8_byte) { return (static_cast<unsigned char>(utf8_byte) & 0xC0U) != 0x80U; }
+bool is_utf8(std::string_view text);
 size_t character_count(std::string_view utf8);
 
 // The number of edits that turn one into the other.

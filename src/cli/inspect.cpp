@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/strings.h"
 #include "cli/job_arguments.h"
 #include "cli/json.h"
 #include "cli/output.h"
@@ -27,13 +28,19 @@ std::vector<std::string_view> capture_modes(const Table& table, Source& source) 
   return modes;
 }
 
+std::map<std::string, Driver> databases_in(const Registry& drivers) {
+  std::map<std::string, Driver> databases = drivers.all();
+  std::erase_if(databases, [](const auto& entry) { return entry.second.type_for == nullptr; });
+  return databases;
+}
+
 Json table_json(const Table& table, Source& source, const Registry& drivers) {
   const Index* key = table.natural_key();
   const std::string grants = source.missing_grants(table);
   Json columns = Json::array();
   for (const Column& column : table.columns) {
     Json maps_to = Json::object();
-    for (const auto& [scheme, driver] : drivers.all()) maps_to[scheme] = driver.type_for(column.type);
+    for (const auto& [scheme, driver] : databases_in(drivers)) maps_to[scheme] = driver.type_for(column.type);
     columns.push_back(
         {{"name", column.name}, {"type", column.type.native}, {"nullable", column.nullable}, {"maps_to", maps_to}});
   }
@@ -59,10 +66,10 @@ void print_table(const Json& table, const Registry& drivers) {
   for (const std::string name : table["cursor_candidates"])
     fmt::print("  a likely cursor: --cursor {}\n", printable(name));
   std::vector<std::vector<std::string>> rows = {{"", "column", "type"}};
-  for (const auto& entry : drivers.all()) rows[0].push_back("in " + entry.first);
+  for (const auto& entry : databases_in(drivers)) rows[0].push_back("in " + entry.first);
   for (const Json& column : table["columns"]) {
     rows.push_back({"", column["name"], column["type"]});
-    for (const auto& entry : drivers.all()) rows.back().push_back(column["maps_to"][entry.first]);
+    for (const auto& entry : databases_in(drivers)) rows.back().push_back(column["maps_to"][entry.first]);
   }
   print_columns(rows, rows[0].size());
   fmt::print("\n");
@@ -74,9 +81,12 @@ int run(const Job& job, const Invocation& invocation) {
   const Selection selection(job.options, source->identity().default_schema, {}, false);
   Json tables = Json::array();
   std::vector<std::string> grants;
+  Briefing briefing(job.options);
+  if (source->intake() != nullptr) source->intake()->brief(briefing);
   std::vector<Table> all = source->snapshot();
   hide_stamps(all);
   for (const Table& table : selection.choose(std::move(all))) {
+    if (source->intake() != nullptr) source->check_access(table, "");
     tables.push_back(table_json(table, *source, invocation.drivers));
     if (const std::string missing = tables.back()["missing_grants"]; !missing.empty()) grants.push_back(missing);
   }
@@ -97,7 +107,10 @@ Command inspect_command() {
   Command command{.name = "inspect",
                   .summary = "Show SOURCE's tables, keys and types, and the privileges that are missing."};
   const auto arguments = JobArguments::declare(command, "SOURCE | JOB", [](const OptionSpec& spec) {
-    return chooses_or_connects(spec) && spec.name != "target-ssh";
+    constexpr auto kForReading =
+        "payload|param|secret|script-timeout|format|encoding|delimiter|header-line|decimal-mark|date-order";
+    return (chooses_or_connects(spec) && spec.name != "target-ssh") ||
+           std::ranges::count(split(kForReading, '|'), spec.name) > 0;
   });
   command.run = [arguments](const Invocation& invocation) { return run(arguments->single(&Job::source), invocation); };
   return command;

@@ -15,11 +15,11 @@ std::shared_ptr<JobArguments> JobArguments::declare(Command& command, const std:
                                                     const std::function<bool(const OptionSpec&)>& takes) {
   auto self = std::make_shared<JobArguments>();
   self->command_ = command.name;
-  command.parameters.push_back(
-      {"ARGUMENTS", positional,
-       "An address is postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, a SQLite file, or "
-       "the name of a connection.",
-       true, [self](std::string_view word) { self->words_.emplace_back(word); }});
+  command.parameters.push_back({"ARGUMENTS", positional,
+                                "An address is postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, a SQLite, "
+                                "CSV, JSON Lines or Parquet file, a folder, script:PATH.js, or "
+                                "the name of a connection.",
+                                true, [self](std::string_view word) { self->words_.emplace_back(word); }});
   command.parameters.push_back({"--config,-c", "FILE", "Take jobs and connections from this file.", false,
                                 [self](std::string_view path) { self->file_ = path; }});
   for (const OptionSpec& spec : sync_options()) {
@@ -39,8 +39,11 @@ Address resolve_address(const std::string& word, const std::string& file) {
   try {
     return Address::parse(word);
   } catch (const Error&) {
-    if (!file.empty() || word.find("://") != std::string::npos || !std::filesystem::exists(kUsualFile)) throw;
-    if (auto address = JobFile(kUsualFile).connection(word)) return *address;
+    if (word.find("://") != std::string::npos) throw;
+    if (file.empty() && std::filesystem::exists(kUsualFile)) {
+      if (auto address = JobFile(kUsualFile).connection(word)) return *address;
+    }
+    if (std::error_code ignored; std::filesystem::is_directory(word, ignored)) return {.scheme = "file", .path = word};
     throw;
   }
 }
@@ -53,6 +56,8 @@ Job JobArguments::finished(Job job) const {
     if (spec->set_for_table != nullptr && !job.options.by_table.empty())
       spec->set(job.options.by_table.emplace_back("*", Settings()).second, value);
   }
+  if (job.options.follow && (job.source.is_stream() || job.target.is_stream()))
+    throw Error(ErrorKind::Usage, "--follow cannot use the standard input or output", "Name a file.");
   if (!job.options.source_ssh.empty()) job.source.ssh = job.options.source_ssh;
   if (!job.options.target_ssh.empty()) job.target.ssh = job.options.target_ssh;
   return job;

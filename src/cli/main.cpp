@@ -5,12 +5,19 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "drivers/file/driver.h"
 #include "drivers/mysql/driver.h"
 #include "drivers/postgres/driver.h"
+#include "drivers/script/driver.h"
 #include "drivers/sqlite/driver.h"
 
 namespace syncline::cli {
 namespace {
+
+template <auto open>
+std::unique_ptr<Target> with_store(const Address& address, Cancellation& cancellation) {
+  return open(address, cancellation, sqlite::open_target);
+}
 
 int run(const std::vector<std::string>& arguments) {
   const bool json = std::ranges::count(arguments, "--json") > 0;
@@ -21,6 +28,9 @@ int run(const std::vector<std::string>& arguments) {
     drivers.add("postgres", {postgres::open_source, postgres::open_target, postgres::type_for});
     drivers.add("mysql", {mysql::open_source, mysql::open_target, mysql::type_for});
     drivers.add("sqlite", {sqlite::open_source, sqlite::open_target, sqlite::type_for});
+    drivers.add("file", {file::open_source, with_store<file::open_target>});
+    drivers.add("script", {script::open_source, with_store<script::open_target>});
+    drivers.transformed = script::transformed;
     const std::array commands = {sync_command(),    verify_command(),    inspect_command(),  status_command(),
                                  rejects_command(), cutover_command(),   detach_command(),   subscriber_command(),
                                  publish_command(), conflicts_command(), reference_command()};

@@ -28,7 +28,7 @@ Json option_schema(const OptionSpec& spec) {
     schema["type"] = {"boolean", "string"};
   } else if (spec.shape == Shape::PerColumn) {
     schema.update(map_of({{"type", {"string", "number", "boolean", "null"}}}));
-  } else if (spec.shape != Shape::One) {
+  } else if (spec.shape != Shape::One && spec.shape != Shape::Path) {
     schema["anyOf"] = {value, {{"type", "array"}, {"items", value}}};
   } else if (lowercase(spec.value_name) == spec.value_name) {
     schema["anyOf"] = {{{"enum", split(spec.value_name, '|')}}, {{"type", "string"}, {"pattern", "\\$\\{"}}};

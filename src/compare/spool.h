@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <functional>
 #include <memory>
 #include <vector>
 
 #include <mutex>
 #include "base/buffer.h"
+#include "base/file.h"
 
 namespace syncline {
 
@@ -40,7 +40,7 @@ class Spool {
 
   std::vector<Partition> partitions_;
   size_t tail_bytes_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::unique_ptr<File> file_;
   std::int64_t file_bytes_ = 0;
   std::unique_ptr<std::mutex> file_mutex_ = std::make_unique<std::mutex>();
 };

@@ -1,5 +1,7 @@
 #include "config/job_file.h"
 
+#include <filesystem>
+
 #include <fmt/format.h>
 
 #include "base/error.h"
@@ -73,9 +75,13 @@ class JobFile::Reader {
   [[nodiscard]] Address read_address(const Entry& entry, bool expand) const {
     const auto text = document_.text(entry, expand);
     Address address;
-    if (text)
+    std::error_code ignored;
+    if (text && !text->empty() && std::filesystem::is_directory(document_.beside(*text), ignored)) {
+      address = {.scheme = "file", .path = *text};
+    } else if (text) {
       document_.at(entry, [&] { address = Address::parse(*text); }, did_you_mean(*text, names_of(connections_)));
-    if (address.scheme == "sqlite") address.path = document_.beside(address.path);
+    }
+    if (address.is_path()) address.path = document_.beside(address.path);
     return address;
   }
 
@@ -120,8 +126,10 @@ class JobFile::Reader {
       for (const Entry& item : document_.items(entry))
         names.push_back(document_.text(item, expand).value_or(std::to_string(names.size())));
       set(entry, fmt::to_string(fmt::join(names, ",")));
+    } else if (const auto text = document_.text(entry, expand); spec.shape == OptionSpec::Shape::Path && text) {
+      set(entry, text->empty() ? "" : document_.beside(*text));
     } else {
-      set(entry, document_.text(entry, expand));
+      set(entry, text);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <thread>
 
 #include "base/address.h"
@@ -68,6 +69,24 @@ void add_names(std::vector<std::string>& names, Text text) {
   std::ranges::move(parse_names(text), std::back_inserter(names));
 }
 
+char parse_delimiter(Text text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() != 1 || (text[0] & 0x80) != 0 || text.find_first_of("\"\r\n") == 0)
+    throw Error(ErrorKind::Usage, "expected one ASCII character, or tab");
+  return text[0];
+}
+
+void set_parameter(Run& run, Text text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == Text::npos) throw Error(ErrorKind::Usage, "expected a name, = and a value");
+  run.parameters[std::string(text.substr(0, equals))] = text.substr(equals + 1);
+}
+
+void add_secret(Run& run, Text name) {
+  if (name.find('=') != Text::npos) throw Error(ErrorKind::Usage, "expected only the name of a variable");
+  run.secrets.emplace_back(name);
+}
+
 constexpr std::array kOptions = {
     OptionSpec{"table", "GLOB", Shape::Repeated,
                "Copy these tables. A view is copied when it is named in full. Default: every base table.",
@@ -99,6 +118,33 @@ constexpr std::array kOptions = {
                "Identify rows by these columns, in each table that has them. Default: the primary key, or a unique key "
                "without NULLs.",
                nullptr, [](Each& t, Text v) { t.key = parse_names(v); }},
+    OptionSpec{"transform", "FILE.js", Shape::Path, "Map or drop each row with this script's function transform.",
+               nullptr, [](Each& t, Text v) { t.transform = v; }},
+    OptionSpec{"payload", "TEXT", Shape::One, "Give this text to a script's openReader or openWriter.",
+               [](Run& o, Text v) { o.payload = v; }},
+    OptionSpec{"param", "NAME=VALUE", Shape::PerColumn, "Give scripts this value as params.NAME.", set_parameter},
+    OptionSpec{"secret", "VARIABLE", Shape::Repeated,
+               "Give scripts this environment variable as secrets.VARIABLE, and keep it out of messages.", add_secret},
+    OptionSpec{"script-timeout", "DURATION", Shape::One,
+               "Stop a script that computes for this long in one call, or reads for 120 times as long. Default: 30s.",
+               [](Run& o, Text v) { o.script_seconds = std::max<std::int64_t>(parse_seconds(v), 1); }},
+    OptionSpec{"format", kFileFormats, Shape::One,
+               "The format of a folder, a stream or a file whose name does not tell. Default: csv, or jsonl for input "
+               "that starts with {.",
+               nullptr, [](Each& t, Text v) { t.format = static_cast<FileFormat>(parse_choice(v, kFileFormats)); }},
+    OptionSpec{"encoding", "NAME", Shape::One,
+               "The encoding of a file without a byte-order mark, such as windows-1252. Default: UTF-8.", nullptr,
+               [](Each& t, Text v) { t.spelling.encoding = v; }},
+    OptionSpec{"delimiter", "CHARACTER", Shape::One,
+               "What stands between the fields of a CSV file that is read. Default: a comma, semicolon, tab or |.",
+               nullptr, [](Each& t, Text v) { t.spelling.delimiter = parse_delimiter(v); }},
+    OptionSpec{"header-line", "N", Shape::One,
+               "The line of a CSV file that names its columns, or 0 for none. Default: the first below any title.",
+               nullptr, [](Each& t, Text v) { t.spelling.header_line = parse_count(v, 0); }},
+    OptionSpec{"decimal-mark", "point|comma", Shape::One, "Read 1.234 and 1,234 with this mark before the fraction.",
+               nullptr, [](Each& t, Text v) { t.spelling.decimal_mark = ".,"[parse_choice(v, "point|comma")]; }},
+    OptionSpec{"date-order", "dmy|mdy", Shape::One, "Read 03/04/2025 with the day first, or the month.", nullptr,
+               [](Each& t, Text v) { t.spelling.day_first = parse_choice(v, "dmy|mdy") == 0; }},
     OptionSpec{"capture", kCaptures, Shape::One,
                "Find changes by comparison, by a last-modified column of yours or of Syncline's, or by triggers. "
                "Default: scan, or cursor if one is named.",
@@ -113,10 +159,12 @@ constexpr std::array kOptions = {
                nullptr, [](Each& t, Text v) { t.retention_seconds = parse_seconds(v); }},
     OptionSpec{"follow", "", Shape::Switch, "Keep running, and send changes as they come.",
                [](Run& o, Text v) { o.follow = parse_switch(v); }},
-    OptionSpec{"reconcile-every", "DURATION", Shape::One,
-               "While following, look for deletes and late commits under a cursor, and try rejects again, this often. "
-               "Default: 20 times as long as that takes, and at least 5s.",
-               [](Run& o, Text v) { o.reconcile_seconds = parse_seconds(v); }},
+    OptionSpec{
+        "reconcile-every", "DURATION", Shape::One,
+        "While following, look for deletes and late commits under a cursor, try rejects again, and run a job with "
+        "a file or a script, this often. "
+        "Default: 20 times as long as that takes, and at least 5s.",
+        [](Run& o, Text v) { o.reconcile_seconds = parse_seconds(v); }},
     OptionSpec{"deletes", kDeletes, Shape::One, "Mark, erase or keep a row that has left the source. Default: soft.",
                nullptr, [](Each& t, Text v) { t.deletes = static_cast<Deletes>(parse_choice(v, kDeletes)); }},
     OptionSpec{"purge-deleted-after", "DURATION", Shape::One,
@@ -159,8 +207,9 @@ void checked(const OptionSpec& spec, Text value, Check check) {
   try {
     check();
   } catch (const Error& error) {
-    throw Error(ErrorKind::Usage, fmt::format("bad value for {}, '{}': {}", spec.name,
-                                              without_credentials(std::string(value)), error.what()));
+    throw Error(ErrorKind::Usage,
+                fmt::format("bad value for {}, '{}': {}", spec.name,
+                            spec.name == "secret" ? "..." : without_credentials(std::string(value)), error.what()));
   }
 }
 
@@ -168,7 +217,9 @@ Text column_of(Text pair) { return trimmed(pair.substr(0, pair.find('='))); }
 
 }  // namespace
 
-std::string_view name_of(Capture capture) { return split(kCaptures, '|').at(static_cast<size_t>(capture)); }
+std::string_view name_of(Capture capture) {
+  return capture == Capture::Incremental ? "incremental" : split(kCaptures, '|').at(static_cast<size_t>(capture));
+}
 
 size_t SyncOptions::default_parallel() { return std::clamp(std::thread::hardware_concurrency(), 2U, 4U); }
 
@@ -183,7 +234,9 @@ void OptionSpec::set(SyncOptions& options, std::string_view value) const {
 void OptionSpec::set(Settings& settings, std::string_view value) const {
   TableOptions scratch;
   if (!value.empty()) checked(*this, value, [&] { set_for_table(scratch, value); });
-  settings[std::string(name)].emplace_back(value);
+  const bool is_path = shape == Shape::Path && !value.empty();
+  settings[std::string(name)].emplace_back(is_path ? std::filesystem::absolute(value).lexically_normal().native()
+                                                   : value);
 }
 
 std::span<const OptionSpec> sync_options() { return kOptions; }

@@ -16,8 +16,19 @@ using Settings = std::map<std::string, std::vector<std::string>>;
 enum class Deletes : std::uint8_t { Soft, Hard, Ignore };
 enum class NameStyle : std::uint8_t { Keep, Lower, Snake };
 
-enum class Capture : std::uint8_t { Scan, Cursor, Stamp, Trigger };
+enum class FileFormat : std::uint8_t { Csv, Tsv, Jsonl, Parquet };
+constexpr std::string_view kFileFormats = "csv|tsv|jsonl|parquet";
+enum class Capture : std::uint8_t { Scan, Cursor, Stamp, Trigger, Incremental };  // only a source can choose the last
 std::string_view name_of(Capture capture);
+
+// What a file does not say for itself.
+struct Spelling {
+  std::string encoding;
+  std::optional<char> delimiter;
+  std::optional<size_t> header_line;  // 0 if there is no header
+  std::optional<char> decimal_mark;
+  std::optional<bool> day_first;
+};
 
 struct TableOptions {
   std::optional<Capture> capture;
@@ -32,6 +43,9 @@ struct TableOptions {
   std::string target_schema;
   std::string target_table;
   NameStyle names = NameStyle::Keep;
+  std::string transform;
+  std::optional<FileFormat> format;
+  Spelling spelling;
   // In these, a column is NAME or TABLE.NAME.
   std::vector<std::string> columns;
   std::vector<std::string> drop_columns;
@@ -58,6 +72,10 @@ struct SyncOptions {
   std::vector<std::pair<std::string, Settings>> by_table;  // by pattern; later ones win
   bool complete = false;  // as from a job file: what is not set has its default, whatever the table remembers
   std::string mask_key;
+  std::optional<std::string> payload;
+  std::map<std::string, std::string> parameters;
+  std::vector<std::string> secrets;  // the names of variables
+  std::int64_t script_seconds = 30;
   std::string source_ssh;
   std::string target_ssh;
   std::optional<DeleteLimit> max_delete;
@@ -78,6 +96,7 @@ struct OptionSpec {
   enum class Shape : std::uint8_t {
     Switch,
     One,
+    Path,       // it is remembered as an absolute one
     Names,      // a list between commas
     Repeated,   // may be given many times, and the values add up
     PerColumn,  // COLUMN=VALUE, many times; a later value for a column replaces an earlier

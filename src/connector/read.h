@@ -42,6 +42,7 @@ struct ReadRequest {
   bool in_key_order = false;  // a wish
   bool with_locator = false;  // of a Target: add a last cell that Operation::Erase accepts for a table without a key
   bool locks = false;         // of a Target: others cannot change the rows until the transaction ends
+  bool with_deleted = false;  // of an incremental Intake
   size_t batch_bytes = size_t{1} << 20U;
 };
 

@@ -15,7 +15,7 @@ namespace syncline {
 struct Driver {
   std::unique_ptr<Source> (*open_source)(const Address&, Cancellation&) = nullptr;
   std::unique_ptr<Target> (*open_target)(const Address&, Cancellation&) = nullptr;
-  // The type that a target would usually give a column of this type.
+  // The type that a target would usually give a column of this type. Only databases have it.
   std::string (*type_for)(const Type&) = nullptr;
 };
 
@@ -29,6 +29,9 @@ class Registry {
   // Errors say which side failed.
   std::unique_ptr<Source> open_source(const Address& address, Cancellation& cancellation) const;
   std::unique_ptr<Target> open_target(const Address& address, Cancellation& cancellation) const;
+
+  // Gives a source that has the rows of another as each table's --transform leaves them.
+  std::unique_ptr<Source> (*transformed)(std::unique_ptr<Source>, Cancellation&) = nullptr;
 
  private:
   std::map<std::string, Driver> drivers_;

@@ -10,6 +10,7 @@
 #include "connector/change_feed.h"
 #include "connector/cursors.h"
 #include "connector/installer.h"
+#include "connector/intake.h"
 #include "connector/read.h"
 #include "data/table.h"
 
@@ -82,6 +83,7 @@ class Source {
   virtual Census* census() { return nullptr; }
   virtual Installer* installer() { return nullptr; }
   virtual ChangeFeed* feed() { return nullptr; }
+  virtual Intake* intake() { return nullptr; }
 };
 
 }  // namespace syncline

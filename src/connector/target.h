@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "connector/outlet.h"
 #include "connector/read.h"
 #include "connector/references.h"
 #include "connector/schema.h"
@@ -87,6 +88,8 @@ class Target {
   // As Source::read. In a transaction it sees that transaction's writes. The sink must not use this Target.
   virtual void read(const ReadRequest& request, const BatchSink& sink) = 0;
   virtual bool holds_rows(const TableName& table, const std::string& filter) = 0;
+
+  virtual Outlet* outlet() { return nullptr; }
 };
 
 }  // namespace syncline

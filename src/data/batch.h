@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -54,12 +55,22 @@ struct Rows {
 // Rows of one table, and the bytes that their values point to. Clearing it keeps its buffers.
 class Batch {
  public:
+  // About a row from outside a database.
+  struct Remark {
+    size_t row = 0;
+    bool is_deleted = false;  // only under ReadRequest::with_deleted
+    // Otherwise it could not be read, and its cells are a guess.
+    std::string cause;
+    std::string text;
+  };
+
   Batch() = default;
   explicit Batch(size_t width) : width_(width) {}
 
   void reset(size_t width) {
     width_ = width;
     cells_.clear();
+    remarks_.clear();
     arena_.clear();
   }
   void clear() { reset(width_); }
@@ -82,10 +93,13 @@ class Batch {
   [[nodiscard]] bool empty() const { return cells_.empty(); }
   [[nodiscard]] size_t used_bytes() const { return cells_.size() * sizeof(Value) + arena_.used_bytes(); }
   Arena& arena() { return arena_; }
+  // In the order of their rows.
+  std::vector<Remark>& remarks() { return remarks_; }
 
  private:
   size_t width_ = 1;
   std::vector<Value> cells_;
+  std::vector<Remark> remarks_;
   Arena arena_;
 };
 

@@ -76,6 +76,7 @@ const char* limit_text(Value& value, Context& context) {
   const Type& to = context.to;
   std::string_view text = value.bytes();
   if (to.refuses_nul && text.find('\0') != std::string_view::npos) return "the column cannot hold a NUL character";
+  if (to.needs_utf8 && context.from.loose && !is_utf8(text)) return "it is not UTF-8";
   if (!to.labels.empty()) return check_labels(text, to);
   if (to.padding == Padding::Trimmed && text.ends_with(' ')) {
     if (context.from.padding != Padding::Padded) return "the column would drop its trailing spaces";

@@ -58,7 +58,7 @@ struct Index {
   std::string name;
   std::vector<std::string> columns;
   bool unique = false;
-  bool primary = false;
+  bool primary = false;  // outside a database, a primary key may be declared and yet not unique
 };
 
 struct ForeignKey {
@@ -85,6 +85,7 @@ struct Table {
   bool writable = true;    // false for views, and for tables whose writes cannot be rolled back
   bool elsewhere = false;  // a virtual or foreign table: it has rows of its own, but is no base table
   bool partitioned = false;
+  bool is_counted = false;        // its rows come from outside a database, and `estimated_rows` is exact
   bool refers_elsewhere = false;  // it has a foreign key into another database, which is not listed
   std::uint64_t estimated_rows = 0;
   std::uint64_t estimated_bytes = 0;

@@ -65,6 +65,7 @@ struct Type {
   bool lossy_text =
       false;  // some of its bytes do not survive a trip through Unicode; a value with such comes as a blob
   bool refuses_nul = false;
+  bool needs_utf8 = false;      // and nothing after the conversion would check
   bool finite = false;          // no NaN or infinity; years 1 to 9999
   bool unsigned_zero = false;   // stores -0.0 as 0
   bool binary_numbers = false;  // Json: keeps numbers as 64-bit integers or doubles

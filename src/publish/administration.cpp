@@ -98,7 +98,7 @@ std::unique_ptr<Publisher::Lock> wait_for_lock(Publisher& publisher, int number)
 std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscriber& wanted) {
   Subscriber subscriber{.name = wanted.name,
                         .description = wanted.description,
-                        .address = wanted.address.canonical(),
+                        .address = as_database(wanted.address).canonical(),
                         .settings = wanted.settings};
   std::vector<std::string> notes;
   {

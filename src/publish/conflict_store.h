@@ -8,7 +8,7 @@
 
 #include "publish/layout.h"
 #include "publish/merge.h"
-#include "publish/own_table.h"
+#include "state/own_table.h"
 
 namespace syncline {
 

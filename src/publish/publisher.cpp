@@ -7,6 +7,12 @@
 
 namespace syncline {
 
+const Address& as_database(const Address& address) {
+  if (address.is_database()) return address;
+  throw Error(ErrorKind::Usage, address.display() + " is no database",
+              "Files and scripts work one way, with syncline sync.");
+}
+
 std::uint64_t Shared::layout_hash() const {
   std::string text;
   for (const Column& column : live.columns) text += fmt::format("{}\1{}\1", column.name, column.type.native);
@@ -77,7 +83,7 @@ std::vector<Shared> Desk::shared_with(const Subscriber& subscriber, std::vector<
 
 Publisher::Publisher(const Address& address, const Environment& environment, size_t connections)
     : environment_(environment),
-      way_(address, environment.cancellation),
+      way_(as_database(address), environment.cancellation),
       lock_holder_(environment.drivers.open_target(way_.address(), environment.cancellation)),
       desks_(std::make_unique<Desk>(way_.address(), environment), lock_holder_->concurrent() ? connections : 1,
              [this]() -> std::unique_ptr<Desk> {

@@ -14,6 +14,9 @@
 
 namespace syncline {
 
+// Throws unless it is one.
+const Address& as_database(const Address& address);
+
 // One of the publisher's tables, as one subscriber has it.
 struct Shared {
   const Watched* watched = nullptr;

@@ -4,6 +4,7 @@
 
 #include "data/temporal.h"
 #include "publish/json.h"
+#include "publish/version.h"
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds these by argument-dependent look-up
 template <class Inner>

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "publish/conflict_store.h"
-#include "publish/own_table.h"
 #include "publish/subscriber.h"
+#include "state/own_table.h"
 
 namespace syncline {
 

@@ -5,6 +5,7 @@
 #include "base/compression.h"
 #include "data/temporal.h"
 #include "publish/json.h"
+#include "publish/version.h"
 #include "state/stream.h"
 
 namespace syncline {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "publish/layout.h"
-#include "publish/own_table.h"
 #include "publish/site.h"
+#include "state/own_table.h"
 
 namespace syncline {
 

@@ -8,7 +8,9 @@
 #include "data/temporal.h"
 #include "state/history.h"
 #include "sync/capture_plan.h"
+#include "sync/export.h"
 #include "sync/hiding.h"
+#include "sync/job_briefing.h"
 #include "sync/left_behind.h"
 #include "sync/planner.h"
 #include "sync/renames.h"
@@ -56,7 +58,7 @@ Attempt::Attempt(const Job& job, Purpose purpose, const Environment& environment
       source_(environment.drivers.open_source(source_way_.address(), environment.cancellation)),
       target_(environment.drivers.open_target(target_way_.address(), environment.cancellation)),
       pacer_(job.options.max_rate, environment.cancellation) {
-  if (source_->identity().is_same_as(target_->identity())) {
+  if (source_->identity().is_same_as(target_->identity()) && !job.source.is_stream() && job.source.scheme != "script") {
     throw Error(ErrorKind::Usage, "the source and the target are the same database", "Name another target.");
   }
 }
@@ -67,6 +69,65 @@ std::vector<Task*> Attempt::tasks() {
     if (!task.report->error) tasks.push_back(&task);
   }
   return tasks;
+}
+
+std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& selection, RunReport& report) {
+  const auto transforms = [](const Settings& settings) { return settings.contains("transform"); };
+  const SyncOptions& options = job_.options;
+  const auto still_transforms = [&](const TableRecord* r) { return transforms(planner.settings_of(r->source_table)); };
+  if (!is_transformed_ &&
+      (transforms(planner.settings_of({})) || std::ranges::any_of(planner.records(), still_transforms) ||
+       std::ranges::any_of(options.by_table, [&](const auto& entry) { return transforms(entry.second); }))) {
+    source_ = environment_.drivers.transformed(std::move(source_), environment_.cancellation);
+    is_transformed_ = true;
+  }
+  Intake* intake = source_->intake();
+  if (intake == nullptr) return source_->snapshot();
+  if (purpose_ != Purpose::Verify && target_->outlet() == nullptr) bookmark_.emplace(*target_, source_->identity());
+  if (bookmark_ && purpose_ == Purpose::Repair) bookmark_->start_afresh();
+  JobBriefing briefing(options, planner, selection, *target_, bookmark_ ? &*bookmark_ : nullptr);
+  intake->brief(briefing);
+  std::vector<Table> tables = source_->snapshot();
+  const Outlet* outlet = target_->outlet();
+  if (outlet != nullptr && intake->reading().is_incremental && !outlet->outlet_traits().folder.empty()) {
+    throw Error(ErrorKind::Usage, "an incremental read needs a database as its target",
+                "Sync it into one, such as a SQLite file, and that into this target.");
+  }
+  is_read_afresh_ = briefing.state().empty() && (!intake->reading().state.empty() || options.reload);
+  // Its tables commit together, so nothing is left of an earlier attempt, and this one may have others.
+  if (is_incremental()) report.tables.clear();
+  return tables;
+}
+
+bool Attempt::is_incremental() const { return bookmark_ && source_->intake()->reading().is_incremental; }
+
+void Attempt::choose_mode(TablePlan& plan, const std::string& default_schema) {
+  if (is_incremental()) {
+    plan.capture.mode = Capture::Incremental;
+    plan.is_read_afresh = is_read_afresh_;
+  } else if (target_->outlet() != nullptr && plan.options.wanted_capture() != Capture::Scan) {
+    fall_back_to_scan(plan, "the target is no database");
+  } else if (purpose_ != Purpose::Verify) {
+    choose_capture(plan, *source_, default_schema);
+  } else if (source_->intake() != nullptr && source_->intake()->reading().is_incremental) {
+    plan.capture.mode = Capture::Incremental;
+  }
+}
+
+void Attempt::prepare_ends(RunReport& report, const std::vector<Table>& tables) {
+  const auto failed = std::ranges::find_if(report.tables, [](const TableReport& t) { return t.error.has_value(); });
+  if (is_incremental() && failed != report.tables.end()) {
+    for (Task* task : tasks())
+      task->report->error =
+          Error(ErrorKind::Failed, "not changed, since one read ties it to " + failed->name.display());
+    tasks_.clear();
+    return;
+  }
+  if (job_.options.dry_run) return;
+  if (Outlet* outlet = target_->outlet(); outlet != nullptr && !tasks_.empty()) outlet->start(job_.options);
+  const bool has_state = bookmark_ && !source_->intake()->reading().state.empty();
+  if ((has_state || !tasks_.empty()) && target_->store().format() == 0) target_->store().install(kFormatVersion);
+  if (bookmark_) bookmark_->prepare(*target_, source_->intake()->reading(), tables, tasks());
 }
 
 std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
@@ -86,14 +147,17 @@ std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>
     source_->feed()->seal();
   tasks_.clear();
   started_ = temporal::now();
-  std::vector<Table> with_stamps = source_->snapshot();
+  const Selection selection(options, default_schema, planner.records(), purpose_ != Purpose::Sync);
+  std::vector<Table> with_stamps = take_snapshot(planner, selection, report);
   crash_point("snapshot-taken");
   std::vector<Table> all = with_stamps;
   hide_stamps(all);
   link_key_types(all);
-  const Selection selection(options, default_schema, planner.records(), purpose_ != Purpose::Sync);
   const bool first = report.tables.empty();
   if (first) report.notes = selection.remarks(all);
+  for (const std::string& note :
+       source_->intake() != nullptr ? source_->intake()->reading().notes : std::vector<std::string>())
+    report.note(note);
   std::vector<const TableRecord*> vanished = planner.records();
   std::erase_if(vanished, [&](const TableRecord* record) {
     return std::ranges::count(all, record->source_table, &Table::name) > 0;
@@ -118,7 +182,7 @@ std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>
     for_table(entry, [&] {
       TablePlan planned = planner.plan(table);
       stop_if_renamed_from(planned, vanished);
-      if (writes) choose_capture(planned, *source_, default_schema);
+      choose_mode(planned, default_schema);
       TablePlan& plan = tasks_.emplace_back(Task{std::move(planned), &entry}).plan;
       selection.remember(plan.record);
       entry.target_name = plan.target.name;
@@ -156,8 +220,9 @@ void Attempt::plan_keys(RunReport& report, const std::vector<const TableRecord*>
 void Attempt::plan_and_set_up(RunReport& report, const std::vector<TableName>& only) {
   const SyncOptions& options = job_.options;
   std::vector<Table> tables = plan(report, only);
-  if (tasks_.empty() || purpose_ == Purpose::Verify) return;
-  if (!options.dry_run && target_->store().format() == 0) target_->store().install(kFormatVersion);
+  if (purpose_ == Purpose::Verify) return;
+  prepare_ends(report, tables);
+  if (tasks_.empty()) return;
   std::optional<SetUp> set_up;
   set_up.emplace(*source_, target_->identity(), tables, tasks());
   if (options.dry_run) {
@@ -200,6 +265,13 @@ void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
   if (writes) drop_keys();
   if (!tasks_.empty()) work(tasks(), job_.options.parallel, environment_.observer);
   if (!writes) return;
+  const bool is_done = std::ranges::none_of(report.tables, [](const TableReport& t) { return t.error.has_value(); });
+  if (bookmark_ && is_done && !job_.options.dry_run && (!is_incremental() || tasks_.empty()) &&
+      bookmark_->save(*target_, *source_))
+    target_->commit();
+  if (is_incremental()) {  // its rows do not come again, so another attempt would not try them
+    for (TableReport& table : report.tables) table.counts.refused = 0;
+  }
   if (job_.options.follow || receipts_) release_source();
   finish_tables();
   if (job_.options.dry_run) return;
@@ -218,15 +290,24 @@ void Attempt::release_source() {
 
 void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& observer) {
   const size_t writers = target_->concurrent() ? connections : 1;
+  const bool exports = target_->outlet() != nullptr;
   const Source* leader = source_.get();
   const Target* first = target_.get();
   Pool<Source> sources(std::move(source_), connections, spare([leader] { return leader->fork(); }));
   Pool<Target> targets(std::move(target_), writers, spare([this] {
                          return environment_.drivers.open_target(target_way_.address(), environment_.cancellation);
                        }));
-  work_on({job_.options, purpose_, environment_.cancellation, observer, sources, targets, pacer_,
-           std::clamp<size_t>(tasks.size(), 1, writers)},
-          tasks, keys_.remaining);
+  const Context context{
+      job_.options,
+      purpose_,
+      environment_.cancellation,
+      observer,
+      sources,
+      targets,
+      pacer_,
+      std::clamp<size_t>(tasks.size(), 1, writers),
+      [this](Target& target, Source& source) { return bookmark_ && bookmark_->save(target, source); }};
+  exports ? export_tables(context, tasks) : work_on(context, tasks, keys_.remaining);
   source_ = sources.withdraw(leader);
   target_ = targets.withdraw(first);
 }

@@ -7,9 +7,12 @@
 
 #include "config/job.h"
 #include "net/tunnel.h"
+#include "sync/bookmark.h"
 #include "sync/context.h"
 #include "sync/foreign_keys.h"
+#include "sync/planner.h"
 #include "sync/receipts.h"
+#include "sync/selection.h"
 #include "sync/task.h"
 
 namespace syncline {
@@ -30,6 +33,8 @@ class Attempt {
   // Those that have not failed.
   [[nodiscard]] std::vector<Task*> tasks();
   [[nodiscard]] const std::vector<Reference>& references() const { return keys_.remaining; }
+  // Whether it can make further rounds.
+  [[nodiscard]] bool can_go_on() const { return source_->intake() == nullptr && target_->outlet() == nullptr; }
   Source& source() { return *source_; }
   // In the source's history, that `run` caught up with.
   [[nodiscard]] const std::string& position() const { return position_; }
@@ -45,6 +50,11 @@ class Attempt {
  private:
   // Gives all of the source's tables.
   std::vector<Table> plan(RunReport& report, const std::vector<TableName>& only);
+  std::vector<Table> take_snapshot(Planner& planner, const Selection& selection, RunReport& report);
+  [[nodiscard]] bool is_incremental() const;
+  void choose_mode(TablePlan& plan, const std::string& default_schema);
+  // For an Intake or an Outlet, between the plan and the work.
+  void prepare_ends(RunReport& report, const std::vector<Table>& tables);
   void plan_keys(RunReport& report, const std::vector<const TableRecord*>& records,
                  const std::vector<const TableRecord*>& vanished, const std::vector<Table>& target_tables, bool first);
   void plan_and_set_up(RunReport& report, const std::vector<TableName>& only);
@@ -65,6 +75,9 @@ class Attempt {
   KeyPlan keys_;
   std::optional<Receipts> receipts_;  // if a table is under `trigger`
   std::string position_;
+  std::optional<Bookmark> bookmark_;  // of an Intake
+  bool is_transformed_ = false;
+  bool is_read_afresh_ = false;
 };
 
 }  // namespace syncline

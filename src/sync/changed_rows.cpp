@@ -75,10 +75,14 @@ void ChangedRows::fetch_keys(Source& source, Rows source_keys) {
     for (const RowPrint& print : parcel.prints) found.find_or_add(print.identity);
     keep(parcel);
   });
+  keep_gone(source_keys, &found);
+}
+
+void ChangedRows::keep_gone(Rows source_keys, RowIndex* present) {
   KeyMapper mapper(plan_, mapping_);
   for (size_t i = 0; i < source_keys.size(); ++i) {
     const RowPrint print = mapper.map(source_keys[i]);
-    if (found.find(print.identity) != nullptr) continue;
+    if (present != nullptr && present->find(print.identity) != nullptr) continue;
     if (mapper.fits() && !plan_.ignores_deletes()) put(Gone, print, mapper.key());
     note_position(print.position, [&] { return mapper.describe(); });
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compare/range_digests.h"
+#include "compare/row_index.h"
 #include "compare/spool.h"
 #include "sync/context.h"
 #include "sync/row_mapper.h"
@@ -33,6 +34,9 @@ class ChangedRows {
   // A key whose row is not there, or does not meet the table's filter, is gone.
   void fetch_keys(Source& source, Rows source_keys);
   void fetch_where(Source& source, const std::string& condition);
+  // For rows and keys that are at hand. A key in `present` is not gone after all.
+  void keep(Parcel& parcel);
+  void keep_gone(Rows source_keys, RowIndex* present);
 
   using Sink = std::function<void(Rows, std::span<const RowPrint>)>;
   void each_present(const Sink& take) const;
@@ -45,7 +49,6 @@ class ChangedRows {
  private:
   enum Part : std::uint8_t { Present, Gone, Misfits, RejectKeys };
 
-  void keep(Parcel& parcel);
   void put(Part part, const RowPrint& print, Row row);
   void note_position(std::int64_t position, const std::function<std::string()>& describe);
   void replay(Part part, size_t width, const Sink& take) const;

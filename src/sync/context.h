@@ -38,6 +38,8 @@ struct Context {
   Pool<Target>& targets;
   Pacer& pacer;
   size_t workers;  // tables at a time
+  // For the transaction of an incremental read. Gives whether it has written.
+  std::function<bool(Target&, Source&)> save_bookmark;
 
   // A load has about three batches for each connection in flight, and converting can double a batch.
   [[nodiscard]] size_t batch_bytes() const {

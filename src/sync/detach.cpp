@@ -7,6 +7,7 @@
 #include <deque>
 #include "net/tunnel.h"
 #include "state/stream.h"
+#include "sync/bookmark.h"
 #include "sync/selection.h"
 #include "sync/source_changes.h"
 
@@ -140,6 +141,8 @@ class Detacher {
     StateStore& store = target.store();
     auto rejects = store.count_rejects();
     bool installed = false;
+    std::optional<KnownIds> known;
+    if (!job_.source.is_database() && target.outlet() == nullptr) known.emplace(target);
     if (!job_.options.dry_run) target.begin();
     for (const auto& [record, epoch] : records_) {
       if (!selection_.takes(record.source_table)) continue;
@@ -149,6 +152,8 @@ class Detacher {
       if (job_.options.dry_run) continue;
       if (!store.advance_stream(record.id(), 0, epoch)) throw_contended();
       store.remove_table(record.id());
+      store.remove_table(Bookmark::id_of(source_.identity));
+      if (known) known->forget(record.id());
     }
     if (installed && source_.failure) {
       result_.notes.emplace_back(
@@ -156,8 +161,15 @@ class Detacher {
           "again.");
     }
     if (job_.options.dry_run) return;
-    if (store.tables().empty()) store.uninstall();
+    const bool is_last = store.tables().empty();
+    if (is_last) store.uninstall();
     target.commit();
+    if (is_last && target.outlet() != nullptr) {
+      const std::filesystem::path folder = target.outlet()->outlet_traits().folder;
+      std::filesystem::remove_all(folder);
+      std::error_code has_others;
+      std::filesystem::remove(folder.parent_path(), has_others);
+    }
   }
 
   const Job& job_;

@@ -21,9 +21,12 @@ std::unique_ptr<TableSync> sync_for(const TableSync::Parts& parts) {
   switch (parts.task.plan.capture.mode) {
     case Capture::Scan: return sync_by_scan(parts);
     case Capture::Trigger: return sync_by_trigger(parts);
+    case Capture::Incremental: return sync_by_increment(parts);
     default: return sync_by_cursor(parts);
   }
 }
+
+bool is_incremental(const TablePlan& plan) { return plan.capture.mode == Capture::Incremental; }
 
 class FamilySync {
  public:
@@ -47,6 +50,7 @@ class FamilySync {
       }
     } catch (...) {
       const Error error = current_error();
+      target_->rollback();
       if (error.kind() == ErrorKind::Failed || error.kind() == ErrorKind::Held || error.kind() == ErrorKind::Usage)
         culprit = current_;
       for (Task* task : tasks_) {
@@ -95,7 +99,8 @@ class FamilySync {
       for (const std::string& note : task->plan.notes) task->report->note(note);
       tables.emplace_back(context_, *target_, task->plan, *task->report);
     }
-    const bool tied = (!references_.empty() || tasks_.size() > 1) && !context_.options.dry_run;
+    const bool tied =
+        (!references_.empty() || tasks_.size() > 1 || is_incremental(current_->plan)) && !context_.options.dry_run;
     if (tied) join(tables);
     Syncs syncs;
     for (size_t i = 0; i < tables.size(); ++i) {
@@ -186,6 +191,11 @@ class FamilySync {
     suspended_ = false;
     each([&](size_t i) {
       const TablePlan& plan = current_->plan;
+      if (is_incremental(plan) && tables[i].has_pending_work()) {  // its rows are looked up by its indexes
+        tables[i].complete({});
+        tables[i].state().loaded = true;
+        tables[i].commit();
+      }
       if (plan.rebuild && traits.alters_tables) {
         throw Error(ErrorKind::Failed, "it must be rebuilt, but has a foreign key that Syncline did not make",
                     "Drop that key in the target, run the command again, and add the key again.");
@@ -199,7 +209,8 @@ class FamilySync {
   }
 
   void commit(std::deque<TableTarget>& tables) {
-    if (std::ranges::none_of(tables, &TableTarget::is_open)) return;
+    const bool has_saved = is_incremental(current_->plan) && context_.save_bookmark(*target_, *source_);
+    if (!has_saved && std::ranges::none_of(tables, &TableTarget::is_open)) return;
     // Rows that are written by key have been checked by key.
     const bool unchecked = !target_->references().enforced() && std::ranges::any_of(tables, &TableTarget::is_swept);
     if (suspended_ || unchecked) {
@@ -236,7 +247,7 @@ bool are_tied(const TablePlan& a, const TablePlan& b, const std::vector<Referenc
              return reference.child == child.target.name && reference.key.parent == parent.target.name;
            });
   };
-  return refers(a, b) || refers(b, a);
+  return is_incremental(a) || refers(a, b) || refers(b, a);
 }
 
 }  // namespace
@@ -246,7 +257,9 @@ void sync_family(const Context& context, std::vector<Task*> tasks, std::vector<R
     const Task* culprit = FamilySync(context, tasks, references).run();
     if (culprit == nullptr) return;
     const Error waits(culprit->report->error.value_or(Error(ErrorKind::Failed, "")).kind(),
-                      fmt::format("not changed, since foreign keys tie it to {}", culprit->plan.source.name.display()));
+                      fmt::format("not changed, since {} it to {}",
+                                  is_incremental(culprit->plan) ? "one read ties" : "foreign keys tie",
+                                  culprit->plan.source.name.display()));
     for (std::vector<const Task*> failed = {culprit}; !failed.empty();) {
       const TablePlan& plan = failed.back()->plan;
       failed.pop_back();

@@ -57,7 +57,7 @@ class Follower {
     for (const TableReport& table : report.tables) {
       if (!cause && table.error && is_passing(*table.error)) cause = table.error;
     }
-    if (!cause) return milliseconds(50);
+    if (!cause) return pause_;
     const milliseconds delay(std::min(100 << std::min(failures_++, 7), 5000));
     outer_.observer.retrying(*cause, std::chrono::duration<double>(delay).count());
     return delay;
@@ -72,6 +72,14 @@ class Follower {
     const bool failed = has([](const TableReport& table) { return table.error.has_value(); });
     has_worked_ = has_worked_ || report.tables.empty() || has([](const TableReport& table) { return !table.error; });
     if (!failed) job_.options.reload = job_.options.adopt = false;
+    if (!attempt.can_go_on()) {  // each pass needs a new plan
+      outer_.observer.following(report, total_with(report), watch.seconds());
+      if (!failed) failures_ = 0;
+      const auto period = job_.options.reconcile_seconds;
+      pause_ =
+          milliseconds(period ? *period * 1000 : static_cast<std::int64_t>(std::max(5.0, 20 * watch.seconds()) * 1000));
+      return;
+    }
     Rounds rounds(attempt, report, job_.options, std::move(definitions), watch.seconds());
     show(report, rounds);
     // Plans that have been carried out describe the past.
@@ -96,12 +104,16 @@ class Follower {
     }
   }
 
-  void show(const RunReport& report, const Rounds& rounds) {
+  [[nodiscard]] Counts total_with(const RunReport& report) const {
     Counts total;
     for (const TableReport& table : total_.tables) total += table.counts;
     total.rejected = 0;
     for (const TableReport& table : report.tables) total += table.counts;
-    outer_.observer.following(report, total,
+    return total;
+  }
+
+  void show(const RunReport& report, const Rounds& rounds) {
+    outer_.observer.following(report, total_with(report),
                               static_cast<double>(temporal::now() - rounds.as_of()) / temporal::kMicrosPerSecond);
   }
 
@@ -128,6 +140,7 @@ class Follower {
   RunReport total_;
   bool has_worked_ = false;
   int failures_ = 0;
+  milliseconds pause_{50};
 };
 
 }  // namespace

@@ -12,6 +12,18 @@
 
 namespace syncline {
 
+namespace {
+
+void suit_outlet(TableOptions& options, const Settings& settings, const Outlet::Traits& traits) {
+  if (options.full_ddl) throw Error(ErrorKind::Usage, "--ddl full needs a database as the target");
+  if (options.deletes == Deletes::Ignore && traits.takes_changes) return;
+  if (options.deletes != Deletes::Hard && settings.contains("deletes"))
+    throw Error(ErrorKind::Usage, "this target cannot keep rows that have left the source", "Give --deletes hard.");
+  options.deletes = Deletes::Hard;
+}
+
+}  // namespace
+
 Planner::Planner(Origin origin, Target& target, const SyncOptions& options)
     : origin_(std::move(origin)),
       target_(target),
@@ -54,6 +66,12 @@ TableName Planner::key_of(const TableName& name) const {
 const TableRecord* Planner::record_of(const TableName& source) const {
   const auto found = std::ranges::find(own_records_, source, &TableRecord::source_table);
   return found == own_records_.end() ? nullptr : *found;
+}
+
+const Table* Planner::existing(const TableName& source) const {
+  const TableName name = placed_.contains(source) ? placed_.at(source) : wanted_place(source, settings_of(source));
+  const auto found = target_tables_.find(key_of(name));
+  return found == target_tables_.end() ? nullptr : &found->second;
 }
 
 Settings Planner::settings_of(const TableName& source) const {
@@ -122,6 +140,7 @@ TablePlan Planner::plan(const Table& source) {
                  .options = options_for(source, settings, identity_.default_schema),
                  .mask_key = options_.mask_key.empty() && key_variable != nullptr ? key_variable : options_.mask_key};
   origin_.check_access(source, plan.options.where);
+  if (const Outlet* outlet = target_.outlet()) suit_outlet(plan.options, settings, outlet->outlet_traits());
   recall(plan, name);
   plan.adopts = options_.adopt && plan.existing && !plan.before;
   plan.approved = options_.reload;

@@ -37,11 +37,14 @@ class Planner {
   // Both throw if this table cannot be fed, and then may still be called for others.
   TablePlan plan(const Table& source);
 
+  // Each gives null if there is none. The second needs no `place`.
+  [[nodiscard]] const TableRecord* record_of(const TableName& source) const;
+  [[nodiscard]] const Table* existing(const TableName& source) const;
+  [[nodiscard]] Settings settings_of(const TableName& source) const;
+
  private:
   Namespace& names_in(const std::string& schema);
   [[nodiscard]] TableName key_of(const TableName& name) const;
-  [[nodiscard]] const TableRecord* record_of(const TableName& source) const;
-  [[nodiscard]] Settings settings_of(const TableName& source) const;
   [[nodiscard]] TableName wanted_place(const TableName& source, const Settings& settings) const;
   void recall(TablePlan& plan, const TableName& name);
 

@@ -57,6 +57,7 @@ class Reconciler {
     read_source(context_, source_, plan, mapping_, {.spans = &slice.spans}, [&](Parcel& parcel) {
       for (Parcel::Misfit& misfit : parcel.misfits) {
         state_.digests.add(misfit.print);
+        has_unknown_rows_ = has_unknown_rows_ || misfit.is_unknown;
         if (misfit.has_identity) comparer.add_source(misfit.print, {});
         writer_.reject(std::move(misfit.reject), misfit.print.position);
       }
@@ -73,7 +74,12 @@ class Reconciler {
       case Difference::Repeated: writer_.reject(row, "another row has the same key", print.position); return;
       case Difference::Changed: writer_.add(Change::Update, row, print.position); break;
       case Difference::Extra:
-        if (table_.plan().ignores_deletes()) return;
+        if (!table_.plan().sweeps()) return;
+        if (has_unknown_rows_) {
+          state_.digests.unsettle(print.position);
+          table_.note("rows that have left the source are kept, since a record that cannot be read may be one of them");
+          return;
+        }
         ++deletes_;
         writer_.add(Change::Delete, row, print.position);
         return;
@@ -101,6 +107,7 @@ class Reconciler {
   std::uint64_t deletes_ = 0;
   std::uint64_t inserts_ = 0;
   std::uint64_t zero_dates_ = 0;
+  bool has_unknown_rows_ = false;
   Stopwatch since_commit_;
 };
 

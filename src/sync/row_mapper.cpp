@@ -7,6 +7,7 @@ namespace syncline {
 RowMapper::RowMapper(const TablePlan& plan, const Mapping& mapping)
     : mapping_(mapping),
       may_widen_(plan.record.created && !plan.profiled && !plan.options.frozen),
+      hides_columns_(!plan.record.hidden.empty() || !plan.options.columns.empty()),
       most_key_bytes_(mapping.integer_key ? 0 : plan.most_key_bytes),
       printer_(mapping.printer()) {
   const Destination& destination = mapping.destination;
@@ -28,6 +29,7 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
   parcel.misfits.clear();
   Batch& rows = parcel.rows;
   const size_t count = rows.size();
+  auto remark = rows.remarks().begin();
   for (size_t i = 0; i < count; ++i) {
     const std::span<Value> row = rows[i];
     for (auto& [cell, mask] : masks_) mask.apply(row[cell], rows.arena());
@@ -47,6 +49,12 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
       if (key_bytes > most_key_bytes_)
         faults_.push_back({mapping_.destination.key[0], "the key is too long to index", true});
     }
+    const Batch::Remark* own = remark != rows.remarks().end() && remark->row == i ? &*remark++ : nullptr;
+    if (own != nullptr && !own->is_deleted) {
+      parcel.misfits.push_back(describe_unread(row, *own));
+      faults_.clear();
+      continue;
+    }
     if (!faults_.empty()) {
       parcel.misfits.push_back(describe(row));
       faults_.clear();
@@ -57,6 +65,20 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
     if (kept != i) std::ranges::copy(row, rows[kept].begin());
   }
   rows.truncate(parcel.prints.size());
+}
+
+// Its cells may have slipped into other columns, so a mask cannot be relied on.
+Parcel::Misfit RowMapper::describe_unread(Row row, const Batch::Remark& remark) {
+  Parcel::Misfit misfit = describe(row);
+  misfit.is_unknown = !misfit.has_identity && !mapping_.destination.key.empty();
+  misfit.reject.cause = remark.cause;
+  const Type text;
+  if (!remark.text.empty()) {
+    if (!misfit.has_identity || (hides_columns_ && mapping_.destination.key != std::vector<size_t>{0}))
+      misfit.reject.key = "{}";
+    misfit.reject.values = hides_columns_ ? "{}" : describe_cells({{{"record", &text, Value::of_text(remark.text)}}});
+  }
+  return misfit;
 }
 
 Parcel::Misfit RowMapper::describe(Row row) {

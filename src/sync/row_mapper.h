@@ -18,6 +18,7 @@ struct Parcel {
     RowPrint print;
     bool has_identity = false;  // its key fits, so the target may hold an earlier version of it
     Reject reject;
+    bool is_unknown = false;  // it could not be read, and may be any row
   };
 
   Batch rows;                    // those that fit
@@ -48,9 +49,11 @@ class RowMapper {
   };
 
   Parcel::Misfit describe(Row row);
+  Parcel::Misfit describe_unread(Row row, const Batch::Remark& remark);
 
   const Mapping& mapping_;
   bool may_widen_;
+  bool hides_columns_;
   size_t most_key_bytes_;
   std::vector<std::pair<size_t, Mask>> masks_;
   std::vector<Step> steps_;

@@ -19,7 +19,8 @@ class Scan {
         plan_(table_.plan()),
         state_(table_.state()),
         track_(std::move(track)),
-        had_annex_(state_.is_tracked() && state_.tracking.mode != Capture::Trigger),
+        had_annex_(state_.is_tracked() &&
+                   (state_.tracking.mode == Capture::Cursor || state_.tracking.mode == Capture::Stamp)),
         was_tracked_(table_.forget_tracking()),
         mapping_(plan_) {
     parts.task.report->compared = true;
@@ -79,7 +80,7 @@ class Scan {
   // Saves writing deletes that the guard would then roll back.
   void check_guard_early(std::uint64_t source_rows) const {
     const RangeDigests::Digest stored = state_.digests.total();
-    if (plan_.ignores_deletes() || !state_.trusted || stored.unsettled || stored.rows <= source_rows) return;
+    if (!plan_.sweeps() || !state_.trusted || stored.unsettled || stored.rows <= source_rows) return;
     check_guard(table_.delete_limit(), stored.rows, stored.rows - source_rows, 0);
   }
 

@@ -97,7 +97,7 @@ std::vector<Table> Selection::choose(std::vector<Table> tables) const {
       check(pattern, false, "Check its spelling. For a table that comes and goes, end the name with *.");
   }
   for (const auto& entry : options_.by_table) check(entry.first, false, "Check its spelling under overrides.");
-  std::erase_if(tables, [&](const Table& table) { return !within_reach(table) || !takes(table.name); });
+  std::erase_if(tables, [&](const Table& table) { return !chooses(table); });
   return tables;
 }
 

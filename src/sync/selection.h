@@ -21,6 +21,7 @@ class Selection {
   // By name. Views and the like come only when named in full, or when fed before.
   // Throws ErrorKind::Usage for a name that the source lacks.
   [[nodiscard]] std::vector<Table> choose(std::vector<Table> tables) const;
+  [[nodiscard]] bool chooses(const Table& table) const { return within_reach(table) && takes(table.name); }
   // For a base table.
   [[nodiscard]] bool takes(const TableName& table) const;
   // About tables that a user would expect in the run, and that are not.

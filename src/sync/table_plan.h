@@ -47,10 +47,11 @@ struct TablePlan {
   std::map<std::string, std::string> former_names;  // of the target's columns that `changes` rename
   std::set<std::string> scrubbed;                   // the target's columns whose present values must go
   bool erases_marked = false;
-  bool has_writers = false;   // an application writes to the target, and must wait during a rebuild
-  bool adopts = false;        // it may hold rows from elsewhere
-  bool approved = false;      // by --reload: a change that would hold the table goes through
-  size_t most_key_bytes = 0;  // 0 for no limit
+  bool has_writers = false;     // an application writes to the target, and must wait during a rebuild
+  bool is_read_afresh = false;  // an incremental source has started from the beginning
+  bool adopts = false;          // it may hold rows from elsewhere
+  bool approved = false;        // by --reload: a change that would hold the table goes through
+  size_t most_key_bytes = 0;    // 0 for no limit
 
   TableRecord record;
   std::optional<TableRecord> before;  // if the table is there and this source has fed it
@@ -72,6 +73,8 @@ struct TablePlan {
            (options.deletes == Deletes::Soft || (options.deletes == Deletes::Ignore && has_marks));
   }
   [[nodiscard]] bool ignores_deletes() const { return options.deletes == Deletes::Ignore && !record.key.empty(); }
+  // Whether a row that a read does not deliver has left.
+  [[nodiscard]] bool sweeps() const { return !ignores_deletes() && capture.mode != Capture::Incremental; }
   // Empty if it has none.
   [[nodiscard]] std::string mask_of(const std::string& source_column) const {
     return options.masks.contains(source_column) ? options.masks.at(source_column) : "";

@@ -39,6 +39,7 @@ class TableSync {
 std::unique_ptr<TableSync> sync_by_scan(const TableSync::Parts& parts);
 std::unique_ptr<TableSync> sync_by_cursor(const TableSync::Parts& parts);
 std::unique_ptr<TableSync> sync_by_trigger(const TableSync::Parts& parts);
+std::unique_ptr<TableSync> sync_by_increment(const TableSync::Parts& parts);
 
 // Compares the table with the source, whatever its checkpoint holds, and commits. `track` is called before that, with
 // the digests of the source's rows in the state, to turn the state into that of another mode. A `reason` goes into

@@ -259,6 +259,8 @@ bool TableTarget::forget_tracking() {
 }
 
 std::optional<DeleteLimit> TableTarget::delete_limit() const {
+  // An empty file or answer is more often a fault than the truth.
+  if (!context_.options.max_delete && plan_.source.is_counted && plan_.source.estimated_rows == 0) return DeleteLimit();
   if (context_.options.max_delete || !guard_lifted_) return context_.options.max_delete;
   return DeleteLimit{.amount = std::numeric_limits<double>::infinity()};
 }

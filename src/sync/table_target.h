@@ -65,6 +65,7 @@ class TableTarget {
   [[nodiscard]] const Ties& ties() const { return ties_; }
   [[nodiscard]] bool is_swept() const { return rejects_cleared_; }
   [[nodiscard]] bool purges() const { return plan_.marks() && plan_.options.purge_after_seconds; }
+  void note(std::string text) { report_.note(std::move(text)); }
   ScanState& state() { return state_; }
   Target& target() { return target_; }
   Counts& uncommitted() { return uncommitted_; }

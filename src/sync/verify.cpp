@@ -35,7 +35,8 @@ class Verifier {
     }
     for (const Slice& slice : slices) compare(slice);
     std::ranges::sort(findings_.suspects);
-    findings_.needs_recheck = !first_look_.needs_recheck && findings_.total() > 0 && findings_.total() <= kMostSuspects;
+    findings_.needs_recheck = !first_look_.needs_recheck && !plan_.source.is_counted && findings_.total() > 0 &&
+                              findings_.total() <= kMostSuspects;
     if (findings_.needs_recheck) {
       for (const Slice& slice : slices)
         findings_.spans.insert(findings_.spans.end(), slice.spans.begin(), slice.spans.end());
@@ -98,7 +99,7 @@ class Verifier {
   void note(Difference difference, const RowPrint& print, Row row) {
     std::vector<Findings::Example>& examples = findings_.examples;
     if (difference == Difference::Extra) {
-      if (!plan_.ignores_deletes() && counts(findings_.extra, difference, print))
+      if (plan_.sweeps() && counts(findings_.extra, difference, print))
         examples.push_back({"extra", describe_key(row, false)});
     } else if (difference == Difference::Repeated) {
       if (counts(findings_.unfit, difference, print))

@@ -19,13 +19,15 @@ std::vector<Family> families_of(std::span<Task* const> tasks, const std::vector<
 
 // A first load commits in steps, and a rebuild may not fit into a shared transaction.
 void merge_followers(std::vector<Family>& families, std::span<Task* const> tasks) {
+  const bool all = tasks[0]->plan.capture.mode == Capture::Incremental;
   const auto follows = [&](size_t member) {
     return tasks[member]->plan.capture.mode == Capture::Trigger && tasks[member]->tracking.mode == Capture::Trigger;
   };
   const auto apart = [&](size_t member) { return tasks[member]->plan.rebuild || !tasks[member]->plan.before; };
   Family merged;
   std::erase_if(families, [&](const Family& family) {
-    if (std::ranges::none_of(family.members, follows) || std::ranges::any_of(family.members, apart)) return false;
+    if (!all && (std::ranges::none_of(family.members, follows) || std::ranges::any_of(family.members, apart)))
+      return false;
     merged.members.insert(merged.members.end(), family.members.begin(), family.members.end());
     merged.references.insert(merged.references.end(), family.references.begin(), family.references.end());
     return true;

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from chain import Chain
+from outside import Api, Desk
 from program import Route
 from tracked import Tracked
 
@@ -110,6 +111,21 @@ def route(request, database):
 @pytest.fixture
 def chain(route):
     return Chain(route)
+
+
+@pytest.fixture
+def desk(request, database, tmp_path):
+    """With a SQLite database, unless the test names an engine."""
+    (tmp_path / "desk").mkdir()
+    return Desk(tmp_path / "desk", database(getattr(request, "param", "sqlite")))
+
+
+@pytest.fixture
+def api():
+    started = []
+    yield lambda answer: started.append(Api(answer)) or started[-1]
+    for each in started:
+        each.close()
 
 
 @pytest.fixture

@@ -185,7 +185,7 @@ def test_step_2_a_link_that_breaks_loses_and_doubles_nothing(chain):
 
 def test_steps_3_to_7_a_kill_anywhere_is_no_restore_and_sums_stay_exact(chain):
     chain.open("--on-conflict", "t.n=sum")
-    points = sorted(crash_points("src/publish") - {"brought-back"})
+    points = sorted((crash_points("src/publish") | {"before-commit", "after-commit"}) - {"brought-back"})
     for point in points:
         for db in (chain.head, chain.b):
             db.run("UPDATE t SET n = n + 1")

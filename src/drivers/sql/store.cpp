@@ -73,6 +73,7 @@ void Store::install(int format) {
 void Store::uninstall() {
   for (const char* name : {"format", "tables", "streams", "rejects", "runs"})
     session_.execute("DROP TABLE " + own(name));
+  session_.execute("DROP TABLE IF EXISTS " + own("known_ids"));
   format_ = 0;
 }
 

@@ -1,4 +1,4 @@
-#include "publish/own_table.h"
+#include "state/own_table.h"
 
 #include <fmt/format.h>
 
@@ -81,14 +81,6 @@ void Transaction::commit() {
   target_.commit();
   committed_ = true;
   crash_point("after-commit");
-}
-
-void check_publish_version(std::int64_t version) {
-  if (version <= kPublishVersion) return;
-  throw Error(ErrorKind::Failed,
-              fmt::format("its two-way bookkeeping has format {}, and this release knows only up to {}", version,
-                          kPublishVersion),
-              "Upgrade Syncline.");
 }
 
 }  // namespace syncline

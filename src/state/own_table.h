@@ -67,8 +67,4 @@ class Transaction {
 inline Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value::of_text(text); }
 inline std::string text_of(const Value& value) { return value.has_bytes() ? std::string(value.bytes()) : ""; }
 
-// The version of what docs/formats.md describes for a publisher and its subscribers.
-constexpr int kPublishVersion = 1;
-void check_publish_version(std::int64_t version);
-
 }  // namespace syncline

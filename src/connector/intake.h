@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/options.h"
+#include "data/table.h"
+
+namespace syncline {
+
+// What a source without a catalogue may ask about its job while it takes a snapshot. This class itself knows no target.
+class Briefing {
+ public:
+  explicit Briefing(const SyncOptions& options) : options_(options) {}
+  virtual ~Briefing() = default;
+
+  struct Recollection {
+    std::vector<Column> columns;  // as the last run saw them; of a type, only `native`
+    std::vector<std::string> key;
+    std::vector<Column> target_columns;  // of a table that Syncline did not make
+  };
+
+  [[nodiscard]] const SyncOptions& options() const { return options_; }
+  [[nodiscard]] virtual bool takes(const Table& /*table*/) const { return true; }
+  // Columns are named as the user did.
+  [[nodiscard]] virtual TableOptions options_of(const TableName& /*table*/) {
+    return TableOptions::from(combined({}, options_.each_table));
+  }
+  [[nodiscard]] virtual std::vector<TableName> fed_tables() const { return {}; }
+  virtual Recollection recall(const TableName& /*table*/) { return {}; }
+  // What a user has chosen for this column in the target.
+  virtual std::optional<Kind> wanted_kind(const TableName& /*table*/, const std::string& /*column*/) {
+    return std::nullopt;
+  }
+
+  // The last Reading::state that was committed, if the target still has what came with it.
+  virtual std::string state() { return ""; }
+  // Under Reading::keeps_ids. An id is the text forms of a key's cells, with U+001F between them.
+  virtual bool is_known(const TableName& /*table*/, const std::string& /*id*/) { return false; }
+  virtual std::vector<std::string> known_ids(const TableName& /*table*/, std::int64_t /*known_before*/) { return {}; }
+
+ private:
+  const SyncOptions& options_;
+};
+
+// Optional, for a Source that learns its tables from their rows. It takes no ReadRequest's filter, keys or spans.
+class Intake {
+ public:
+  // Of the last snapshot.
+  struct Reading {
+    bool is_incremental = false;  // its rows are changes, in order, so a row that is not among them stays
+    bool keeps_ids = false;
+    std::string state;  // commits with the rows
+    std::vector<std::string> notes;
+  };
+
+  virtual ~Intake() = default;
+
+  // Call it before each snapshot, which is the only time that the briefing is used.
+  virtual void brief(Briefing& briefing) = 0;
+  [[nodiscard]] virtual const Reading& reading() const = 0;
+};
+
+}  // namespace syncline

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "config/options.h"
+#include "data/batch.h"
+#include "data/table.h"
+
+namespace syncline {
+
+// Optional, for a Target that can be neither read nor changed in place. Its StateStore is beside it, and the rest of
+// Target does nothing. A ledger of keys stands in for its rows.
+class Outlet {
+ public:
+  enum class Status : std::uint8_t { Added, Modified, Deleted };
+
+  struct Traits {
+    bool takes_changes = false;  // at least once; otherwise each table comes whole and replaces the last
+    bool holds_one_table = false;
+    std::filesystem::path folder;  // for ledgers; empty if nothing is remembered
+  };
+
+  class Writer {
+   public:
+    virtual ~Writer() = default;
+    // With changes, each row has a status, and a deleted one has only its key.
+    virtual void write(Rows rows, std::span<const Status> statuses) = 0;
+    // A whole table shows only now, and is durable.
+    virtual void finish() = 0;
+  };
+
+  virtual ~Outlet() = default;
+
+  [[nodiscard]] virtual Traits outlet_traits() const = 0;
+  // Before anything is written, to the store too. Throws ErrorKind::Contended if another run is at work.
+  virtual void start(const SyncOptions& options) = 0;
+  // Throws if it would replace what Syncline did not write. With `repairs`, it replaces what has been changed since.
+  virtual std::unique_ptr<Writer> open(const Table& table, const TableOptions& options, bool repairs) = 0;
+  // Changes count as delivered when this has returned. Call it also after a failure.
+  virtual void end() {}
+  // Whether a whole table is as it was written.
+  virtual bool is_intact(const TableName& /*table*/, const TableOptions& /*options*/) { return true; }
+};
+
+}  // namespace syncline
