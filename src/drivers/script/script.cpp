@@ -114,8 +114,12 @@ std::optional<Context::Thrown> Script::run(const std::string& what, bool closes,
   core.halt.emplace();
   core.outcome.reset();
   core.waited_seconds = 0;
-  core.context.stops = false;
-  std::packaged_task task([kept = core_, work = std::move(work)] { return work(kept->context); });
+  const bool was_stopped = core.context.stops.exchange(false);
+  std::packaged_task task([kept = core_, was_stopped, work = std::move(work)] {
+    // A stop inside a promise's job stays pending, and ends the next thing that runs.
+    if (was_stopped) kept->context.evaluate("(() => 0)()", "");
+    return work(kept->context);
+  });
   auto result = task.get_future();
   std::thread thread(std::move(task));
   const Stopwatch watch;
