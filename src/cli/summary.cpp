@@ -97,7 +97,7 @@ void print_summary(const RunReport& report, bool dry_run) {
     notes.push_back(
         fmt::format("Deleted rows are kept and marked. Read the live ones with: WHERE {} IS NULL", kDeletedAt));
   }
-  if (!dry_run && total.rejected > 0) {
+  if (!dry_run && total.rejected > 0 && std::ranges::any_of(report.tables, &TableReport::keeps_rejects)) {
     notes.push_back(plural(total.rejected, "row") + " did not fit. See why with: syncline rejects TARGET");
   }
   for (const std::string& note : notes) fmt::print("{}\n", printable(note));

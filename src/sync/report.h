@@ -20,6 +20,7 @@ struct TableReport {
   Counts counts;  // of what was committed; `rejected` is all that wait
   double seconds = 0;
   bool marks = false;
+  bool keeps_rejects = true;  // otherwise the notes have the first causes
   std::string_view capture = "scan";
   bool compared = false;                // in full, as `scan` always does
   std::vector<std::string> statements;  // DDL that ran, or would

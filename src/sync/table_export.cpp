@@ -44,6 +44,7 @@ TableExport::TableExport(const Context& context, Source& source, Target& target,
       rejects_(table_.make_writer(target, mapping_, unsettled_)) {
   for (const std::string& text : plan_.notes) report_.note(text);
   report_.compared = true;
+  report_.keeps_rejects = !traits_.folder.empty();
   if (plan_.other_source && !traits_.takes_changes && !context.options.adopt) {
     throw Error(ErrorKind::Usage, "the target holds its rows from another source, " + *plan_.other_source,
                 "Name another target, or replace them with --adopt.");
@@ -135,6 +136,7 @@ void TableExport::take(Parcel& parcel, RowComparer& comparer) {
       if (++report_.findings.unfit <= 5)
         report_.findings.examples.push_back({"unfit", misfit.reject.key, {}, misfit.reject.cause});
     } else {
+      if (!report_.keeps_rejects && report_.notes.size() < 10) report_.note("left out: " + misfit.reject.cause);
       rejects_.reject(std::move(misfit.reject), 0);
     }
     if (traits_.takes_changes && misfit.has_identity)

@@ -36,6 +36,16 @@ def test_a_guide(route, tmp_path, page, orders):
     assert ("phone" in route.target.columns("customers")) == (page in ("migration", "capture"))
 
 
+@pytest.mark.parametrize("desk", ["postgres", "mysql", "sqlite"], indirect=True)
+@pytest.mark.parametrize("page, table, rows", [("files", "parts", 2), ("scripts", "events", 6)])
+def test_the_guides_to_files_and_scripts(desk, page, table, rows):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    for name, source in re.findall(r"```js\n// (\S+)\n(.*?)```", text, re.S):
+        desk.put(name, source)
+    output = run("".join(re.findall(r"```sh\n(.*?)```", text, re.S)), desk.folder, TARGET=desk.db.address)
+    assert "Every value is equal" in output and desk.db.count(table) == rows
+
+
 def test_the_demo(tmp_path):
     assert re.search(r"^products +1 +1 +1 +0 ", run(str(ROOT / "examples/demo.sh"), tmp_path), re.M)
 

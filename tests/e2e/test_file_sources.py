@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from program import finish, start, wait_for_pause
+from program import BINARY, finish, start, wait_for_pause
 
 from harness.servers import wait_until
 
@@ -285,3 +285,21 @@ def test_memory_does_not_grow_with_the_file(desk, sanitized):
 def peak_of(pid):
     lines = open(f"/proc/{pid}/status").read().splitlines() if os.path.exists(f"/proc/{pid}") else []
     return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
+
+
+def test_a_line_of_group_headings_is_not_taken_for_the_header(desk):
+    content = "Who,,Money\nid,name,price\n1,a,2.5\n2,b,3.5\n"
+    assert "--header-line" in desk.read(content, status=2).err
+    desk.read(content, "--header-line", "2")
+    assert desk.db.query("SELECT sum(id) FROM t") == [("3",)]
+
+
+def test_a_late_misfit_is_named(desk):
+    assert "record 4 is not a number" in str(desk.read("id,s\n1,a\n2,b\n3,c\nTotal,3\n").json)
+
+
+def test_the_causes_of_rejects_are_shown_where_none_are_kept(tmp_path):
+    (tmp_path / "t.csv").write_text("id,s\n1,a\n2,b,c\n")
+    done = subprocess.run([BINARY, "sync", tmp_path / "t.csv", "-"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (3, 'id,s\n1,"a"\n')
+    assert "line 3: it has 3 fields" in done.stderr and "syncline rejects" not in done.stderr

@@ -178,6 +178,9 @@ class LayoutFinder {
     if (header == lines.size() || (header == 1 && has_typed(1) && !stands_out(sample, 1))) header = 0;
     if (has_typed(header) && !stands_out(sample, header)) fail(header, "data");
     if (header > 0 && !lines[header].follows_gap && !stands_out(sample, header)) fail(header - 1, "a title");
+    const bool may_group = header + 1 < lines.size() && lines[header].filled() < lines[header + 1].filled() &&
+                           lines[header + 1].filled() == sample.width && !has_typed(header + 1);
+    if (may_group && stands_out(sample, header + 1)) fail(header, "a line of headings over the header");
     return header;
   }
 

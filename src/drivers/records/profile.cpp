@@ -202,6 +202,9 @@ void Profile::add(const Cell& cell) {
     if (first_.empty()) first_ = text.substr(0, 16);
     has_values_ = has_values_ || !is_wanted_ || (ways & possible_) != 0;
   }
+  if (!is_wanted_ && (ways & possible_) == 0 && (possible_ & (kNumber | kMoment)) != 0 && possible_ != kAny &&
+      is_spelled(form))
+    misfit_place_ = cells_;
   if (!is_wanted_ || (ways & possible_) != 0) possible_ &= ways;
 }
 
@@ -218,7 +221,8 @@ std::optional<bool> Profile::day_first() const {
 
 bool Profile::keeps_cells_apart(const Reading& reading) const {
   const Kind kind = reading.type.kind;
-  return kind == Kind::Text || ((kind == Kind::Integer || kind == Kind::Uuid) && !is_respelled_ && !is_wanted_);
+  if (kind == Kind::Integer) return !is_respelled_ && (possible_ & kPoint) != 0 && by_point_.scale == 0;
+  return kind == Kind::Text || (kind == Kind::Uuid && !is_respelled_ && !is_wanted_);
 }
 
 Type Profile::number_type(const Numbers& numbers, bool has_special) {
@@ -301,6 +305,9 @@ Profile::Choice Profile::choose(const Conventions& conventions, std::uint64_t re
     }
   } else if (!has_values_ && !has_special_ && !is_text_) {
     type.native = kUnknown;
+  } else if (misfit_place_ > 3) {
+    choice.advice =
+        fmt::format("it is text, since record {} is not a number or date like those above it", misfit_place_);
   } else if (first_.size() <= 8 && first_.size() >= 6 && first_.find('/') != std::string::npos &&
              looks_typed(std::string(first_).insert(first_.size() - 2, "20"))) {
     choice.advice = fmt::format("it stays text, since the year of {} has only two digits", first_);

@@ -69,6 +69,7 @@ class Profile {
   std::optional<Type> declared_;
   bool is_text_ = false;  // whatever its cells are
   std::uint64_t cells_ = 0;
+  std::uint64_t misfit_place_ = 0;  // of the cell that made it text, such as in a row of totals
   bool has_values_ = false;
   bool has_special_ = false;  // NaN or an infinity, which alone are just words
   bool has_null_ = false;

@@ -43,7 +43,7 @@ Cell cell_of(json::value value, json::document& document, Arena& arena) {
   if (!value.raw_json_token().starts_with('[')) {
     const Cell cell = records::json_cell(value, document, arena);
     if (cell.form() == Form::String) return {Form::Text, cell.text()};
-    if (cell.form() == Form::Number && cell.text().find_first_of(".e") != std::string_view::npos)
+    if (cell.form() == Form::Number && std::ranges::any_of(cell.text(), [](char c) { return c == '.' || c == 'e'; }))
       return {Form::Real, cell.text()};
     return cell.form() == Form::Null ? Cell() : cell;
   }
