@@ -13,9 +13,8 @@ namespace syncline {
 namespace {
 
 constexpr auto kForms =
-    "Write postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, sqlite:PATH, file:PATH, script:PATH, FOLDER/, or "
-    "a "
-    "path ending in .db, .sqlite, .sqlite3, .csv, .tsv, .jsonl or .parquet.";
+    "Write postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, sqlite:PATH, file:PATH, script:PATH, adapter:ID, "
+    "FOLDER/, or a path ending in .db, .sqlite, .sqlite3, .csv, .tsv, .jsonl or .parquet.";
 
 bool names_files(std::string_view lower) {
   for (const std::string_view packing : {".gz", ".zst"}) {
@@ -32,29 +31,17 @@ bool names_files(std::string_view lower) {
               "%3F, & as %26 and % as %25.");
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string out;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      out += text[i];
-      continue;
-    }
-    unsigned byte = 0;
-    const char* digits = text.begin() + i + 1;
-    if (i + 3 > text.size() || std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2 || byte == 0) {
-      malformed("a % is not followed by the code of a character");
-    }
-    out += static_cast<char>(byte);
-    i += 2;
-  }
-  return out;
+std::string decoded(std::string_view text) {
+  std::optional<std::string> plain = percent_decoded(text);
+  if (!plain) malformed("a % is not followed by the code of a character");
+  return std::move(*plain);
 }
 
 Address::Host parse_host(std::string_view text) {
   const bool bracketed = text.starts_with('[');
   if (bracketed && text.find(']') == std::string_view::npos) malformed("a [ has no ]");
   const size_t end = bracketed ? text.find(']') + 1 : std::min(text.find(':'), text.size());
-  Address::Host host{.name = percent_decoded(bracketed ? text.substr(1, end - 2) : text.substr(0, end))};
+  Address::Host host{.name = decoded(bracketed ? text.substr(1, end - 2) : text.substr(0, end))};
   if (end < text.size()) {
     const auto port = parse_number<int>(text.substr(end + 1));
     if (text[end] != ':' || !port || *port < 1 || *port > 65535) malformed("the port is not a number from 1 to 65535");
@@ -77,12 +64,12 @@ void parse_url(std::string_view rest, Address& address) {
       malformed("parameters start with ? and have & between them");
     }
   }
-  address.path = percent_decoded(path);
+  address.path = decoded(path);
   if (const size_t at = authority.rfind('@'); at != std::string_view::npos) {
     const std::string_view login = authority.substr(0, at);
     const size_t colon = login.find(':');
-    address.user = percent_decoded(login.substr(0, colon));
-    if (colon != std::string_view::npos) address.password = percent_decoded(login.substr(colon + 1));
+    address.user = decoded(login.substr(0, colon));
+    if (colon != std::string_view::npos) address.password = decoded(login.substr(colon + 1));
     authority.remove_prefix(at + 1);
   }
   for (const std::string_view host : split(authority, ',')) address.hosts.push_back(parse_host(host));
@@ -91,20 +78,39 @@ void parse_url(std::string_view rest, Address& address) {
     if (name.size() == parameter.size() || name.find('@') != std::string_view::npos) {
       malformed("a parameter is not NAME=VALUE");
     }
-    address.parameters.emplace_back(percent_decoded(name), percent_decoded(parameter.substr(name.size() + 1)));
+    address.parameters.emplace_back(decoded(name), decoded(parameter.substr(name.size() + 1)));
   }
 }
 
 }  // namespace
 
+std::optional<std::string> percent_decoded(std::string_view text) {
+  std::string out;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      out += text[i];
+      continue;
+    }
+    unsigned byte = 0;
+    const char* digits = text.begin() + i + 1;
+    if (i + 3 > text.size() || std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2 || byte == 0) {
+      return std::nullopt;
+    }
+    out += static_cast<char>(byte);
+    i += 2;
+  }
+  return out;
+}
+
 Address Address::parse(std::string_view text) {
   Address address;
   const std::string lower = lowercase(text);
-  for (const std::string scheme : {"sqlite", "file", "script"}) {
+  for (const std::string scheme : {"sqlite", "file", "script", "adapter", "site"}) {
     if (!lower.starts_with(scheme + ":")) continue;
     text.remove_prefix(scheme.size() + (lower.starts_with(scheme + "://") ? 3 : 1));
     if (text.empty())
-      throw Error(ErrorKind::Usage, fmt::format("malformed address: {}: is not followed by a path", scheme), kForms);
+      throw Error(ErrorKind::Usage, fmt::format("malformed address: {}: is not followed by a path or a name", scheme),
+                  kForms);
     return {.scheme = scheme, .path = std::string(text)};
   }
   if (const size_t mark = text.find("://"); mark != std::string_view::npos) {
@@ -128,6 +134,7 @@ Address Address::parse(std::string_view text) {
 
 std::string Address::display() const {
   if (is_path() || is_stream()) return path;
+  if (is_named()) return scheme + ":" + path;
   std::vector<std::string> places;
   places.reserve(hosts.size());
   for (const Host& host : hosts) places.push_back(host.port.empty() ? host.name : host.name + ":" + host.port);

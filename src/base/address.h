@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,7 +15,7 @@ struct Address {
     std::string port;
   };
 
-  std::string scheme;  // "postgres", "mysql", "sqlite", "file" or "script"
+  std::string scheme;  // "postgres", "mysql", "sqlite", "file", "script", "adapter" or "site"
   std::string user;
   std::string password;
   std::vector<Host> hosts;
@@ -26,9 +27,11 @@ struct Address {
   // Throws ErrorKind::Usage. The message never quotes a URL, in which any part may be a misplaced password.
   static Address parse(std::string_view text);
 
-  [[nodiscard]] bool is_database() const { return scheme != "file" && scheme != "script"; }
+  [[nodiscard]] bool is_database() const { return scheme == "postgres" || scheme == "mysql" || scheme == "sqlite"; }
+  // Its path is a name from the job file.
+  [[nodiscard]] bool is_named() const { return scheme == "adapter" || scheme == "site"; }
   [[nodiscard]] bool is_stream() const { return scheme == "file" && path == "-"; }
-  [[nodiscard]] bool is_path() const { return (scheme == "sqlite" || !is_database()) && !is_stream(); }
+  [[nodiscard]] bool is_path() const { return (scheme == "sqlite" || !is_database()) && !is_stream() && !is_named(); }
 
   // Scheme, hosts and path: safe to print and to store.
   [[nodiscard]] std::string display() const;
@@ -36,6 +39,9 @@ struct Address {
   // Identity::address, as far as it can be known without connecting.
   [[nodiscard]] std::string canonical() const;
 };
+
+// Empty if a % is not followed by the code of a character.
+std::optional<std::string> percent_decoded(std::string_view text);
 
 // Hides what may be credentials in text that quotes a command line.
 std::string without_credentials(const std::string& text);

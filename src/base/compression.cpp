@@ -20,8 +20,10 @@ std::string compressed(std::string_view bytes) {
   return frame;
 }
 
-std::string decompressed(std::string_view frame) {
-  std::string bytes(checked(ZSTD_getFrameContentSize(frame.data(), frame.size())), '\0');
+std::string decompressed(std::string_view frame, size_t most_bytes) {
+  const size_t size = checked(ZSTD_getFrameContentSize(frame.data(), frame.size()));
+  if (size > most_bytes) throw Error(ErrorKind::Failed, "a compressed message is larger than its limit");
+  std::string bytes(size, '\0');
   checked(ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size()));
   return bytes;
 }

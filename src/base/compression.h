@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -7,7 +8,7 @@ namespace syncline {
 
 // One zstd frame, made for speed.
 std::string compressed(std::string_view bytes);
-// Throws if the frame is damaged.
-std::string decompressed(std::string_view frame);
+// Throws if the frame is damaged, or holds more.
+std::string decompressed(std::string_view frame, size_t most_bytes = SIZE_MAX);
 
 }  // namespace syncline

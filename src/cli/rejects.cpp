@@ -31,7 +31,8 @@ int run(const Address& address, const Invocation& invocation) {
   if (invocation.json) {
     fmt::print("{}\n]}}\n", count == 0 ? "{\"rejects\": [" : "");
   } else {
-    fmt::print("{}.{}\n", plural(count, "rejected row"), count == 0 ? "" : " Each is tried again at the next sync.");
+    fmt::print("{}.{}\n", plural(count, "rejected row"),
+               count == 0 ? "" : " Each is tried again at the next sync that reads it; --reload reads all.");
   }
   return kExitDone;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ class Briefing {
 
   // The last Reading::state that was committed, if the target still has what came with it.
   virtual std::string state() { return ""; }
+  // Whether the last read was. A day without a sign of that must not sweep the table.
+  virtual bool was_incremental() { return false; }
   // Under Reading::keeps_ids. An id is the text forms of a key's cells, with U+001F between them.
   virtual bool is_known(const TableName& /*table*/, const std::string& /*id*/) { return false; }
   virtual std::vector<std::string> known_ids(const TableName& /*table*/, std::int64_t /*known_before*/) { return {}; }
@@ -52,6 +55,9 @@ class Intake {
   // Of the last snapshot.
   struct Reading {
     bool is_incremental = false;  // its rows are changes, in order, so a row that is not among them stays
+    // Of an incremental read, the tables that came in full. If there are any, its rows must be safe to apply twice,
+    // since the state then commits after them.
+    std::set<TableName> whole;
     bool keeps_ids = false;
     std::string state;  // commits with the rows
     std::vector<std::string> notes;
@@ -62,6 +68,8 @@ class Intake {
   // Call it before each snapshot, which is the only time that the briefing is used.
   virtual void brief(Briefing& briefing) = 0;
   [[nodiscard]] virtual const Reading& reading() const = 0;
+  // The target has the rows and the state of the last snapshot for good.
+  virtual void acknowledge() {}
 };
 
 }  // namespace syncline

@@ -23,11 +23,17 @@ class Outlet {
     std::filesystem::path folder;  // for ledgers; empty if nothing is remembered
   };
 
+  // Of one change, which is sent again in the next run.
+  struct Refusal {
+    size_t row = 0;
+    std::string cause;
+  };
+
   class Writer {
    public:
     virtual ~Writer() = default;
     // With changes, each row has a status, and a deleted one has only its key.
-    virtual void write(Rows rows, std::span<const Status> statuses) = 0;
+    virtual std::vector<Refusal> write(Rows rows, std::span<const Status> statuses) = 0;
     // A whole table shows only now, and is durable.
     virtual void finish() = 0;
   };

@@ -7,8 +7,14 @@
 namespace syncline {
 namespace {
 
+const Driver& driver_for(const std::map<std::string, Driver>& drivers, const Address& address) {
+  if (!drivers.contains(address.scheme))
+    throw Error(ErrorKind::Usage, address.display() + " can only be a subscriber", "See syncline subscriber add.");
+  return drivers.at(address.scheme);
+}
+
 template <class Open>
-auto open_side(std::string_view side, Open open, const Address& address, Cancellation& cancellation) {
+auto open_side(std::string_view side, const Open& open, const Address& address, Cancellation& cancellation) {
   try {
     return open(address, cancellation);
   } catch (const Error& error) {
@@ -21,11 +27,11 @@ auto open_side(std::string_view side, Open open, const Address& address, Cancell
 }  // namespace
 
 std::unique_ptr<Source> Registry::open_source(const Address& address, Cancellation& cancellation) const {
-  return open_side("source", drivers_.at(address.scheme).open_source, address, cancellation);
+  return open_side("source", driver_for(drivers_, address).open_source, address, cancellation);
 }
 
 std::unique_ptr<Target> Registry::open_target(const Address& address, Cancellation& cancellation) const {
-  return open_side("target", drivers_.at(address.scheme).open_target, address, cancellation);
+  return open_side("target", driver_for(drivers_, address).open_target, address, cancellation);
 }
 
 }  // namespace syncline

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -13,8 +14,8 @@ namespace syncline {
 
 // The Cancellation must outlive the connection. Opening a target creates nothing.
 struct Driver {
-  std::unique_ptr<Source> (*open_source)(const Address&, Cancellation&) = nullptr;
-  std::unique_ptr<Target> (*open_target)(const Address&, Cancellation&) = nullptr;
+  std::function<std::unique_ptr<Source>(const Address&, Cancellation&)> open_source;
+  std::function<std::unique_ptr<Target>(const Address&, Cancellation&)> open_target;
   // The type that a target would usually give a column of this type. Only databases have it.
   std::string (*type_for)(const Type&) = nullptr;
 };
@@ -22,7 +23,7 @@ struct Driver {
 // Drivers by Address::scheme.
 class Registry {
  public:
-  void add(const std::string& scheme, Driver driver) { drivers_[scheme] = driver; }
+  void add(const std::string& scheme, Driver driver) { drivers_[scheme] = std::move(driver); }
 
   [[nodiscard]] const std::map<std::string, Driver>& all() const { return drivers_; }
 

@@ -59,7 +59,8 @@ class Batch {
   struct Remark {
     size_t row = 0;
     bool is_deleted = false;  // only under ReadRequest::with_deleted
-    // Otherwise it could not be read, and its cells are a guess.
+    // Otherwise it could not be read. Unless only a value is at fault, its cells are a guess, and so is its key.
+    bool has_bad_value = false;
     std::string cause;
     std::string text;
   };

@@ -48,6 +48,20 @@ void decode_row(const char*& at, std::span<Value> row) {
   }
 }
 
+size_t size_of_row(std::string_view bytes, size_t width) {
+  size_t size = 0;
+  for (size_t cell = 0; cell < width; ++cell) {
+    if (size >= bytes.size()) return 0;
+    const auto tag = static_cast<Value::Tag>(bytes[size++]);
+    if (tag == Value::Tag::Integer || tag == Value::Tag::Real) size += sizeof(std::int64_t);
+    if (tag < Value::Tag::Text) continue;
+    if (tag > Value::Tag::Blob || bytes.size() - size < sizeof(std::uint32_t)) return 0;
+    const char* at = &bytes[size];
+    size += sizeof(std::uint32_t) + take_raw<std::uint32_t>(at);
+  }
+  return size <= bytes.size() ? size : 0;
+}
+
 std::uint64_t hash_64(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 Hash128 hash_128(std::string_view bytes) {

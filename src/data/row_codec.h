@@ -21,6 +21,9 @@ struct Hash128 {
   bool operator==(const Hash128&) const = default;
 };
 
+// For bytes from elsewhere: the size of the row that they start with, or 0 unless it is whole.
+size_t size_of_row(std::string_view bytes, size_t width);
+
 std::uint64_t hash_64(std::string_view bytes);
 Hash128 hash_128(std::string_view bytes);
 

@@ -9,7 +9,7 @@
 namespace syncline {
 namespace {
 
-constexpr std::string_view kKinds = "edits|delete|key|constraint|unfit|refused|sum|discarded";
+constexpr std::string_view kKinds = "edits|delete|key|constraint|unfit|refused|sum|discarded|outside";
 constexpr std::string_view kWinners = "nobody|publisher|subscriber|both";
 
 // Any database holds it, and a message may have been cut inside a character.

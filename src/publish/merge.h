@@ -36,7 +36,7 @@ struct Stance {
   std::optional<Policy> overruling;  // instead of any policy but Sum
 };
 
-enum class ConflictKind : std::uint8_t { Edits, Delete, Key, Constraint, Unfit, AtSubscriber, Sum, Discarded };
+enum class ConflictKind : std::uint8_t { Edits, Delete, Key, Constraint, Unfit, AtSubscriber, Sum, Discarded, Outside };
 enum class Winner : std::uint8_t { Nobody, Publisher, Subscriber, Both };
 
 struct Merged {

@@ -101,8 +101,10 @@ std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& sel
 
 bool Attempt::is_incremental() const { return bookmark_ && source_->intake()->reading().is_incremental; }
 
+bool Attempt::commits_as_one() const { return is_incremental() && source_->intake()->reading().whole.empty(); }
+
 void Attempt::choose_mode(TablePlan& plan, const std::string& default_schema) {
-  if (is_incremental()) {
+  if (is_incremental() && !source_->intake()->reading().whole.contains(plan.source.name)) {
     plan.capture.mode = Capture::Incremental;
     plan.is_read_afresh = is_read_afresh_;
   } else if (target_->outlet() != nullptr && plan.options.wanted_capture() != Capture::Scan) {
@@ -116,7 +118,7 @@ void Attempt::choose_mode(TablePlan& plan, const std::string& default_schema) {
 
 void Attempt::prepare_ends(RunReport& report, const std::vector<Table>& tables) {
   const auto failed = std::ranges::find_if(report.tables, [](const TableReport& t) { return t.error.has_value(); });
-  if (is_incremental() && failed != report.tables.end()) {
+  if (commits_as_one() && failed != report.tables.end()) {
     for (Task* task : tasks())
       task->report->error =
           Error(ErrorKind::Failed, "not changed, since one read ties it to " + failed->name.display());
@@ -125,7 +127,7 @@ void Attempt::prepare_ends(RunReport& report, const std::vector<Table>& tables) 
   }
   if (job_.options.dry_run) return;
   if (Outlet* outlet = target_->outlet(); outlet != nullptr && !tasks_.empty()) outlet->start(job_.options);
-  const bool has_state = bookmark_ && !source_->intake()->reading().state.empty();
+  const bool has_state = is_incremental() || (bookmark_ && !source_->intake()->reading().state.empty());
   if ((has_state || !tasks_.empty()) && target_->store().format() == 0) target_->store().install(kFormatVersion);
   if (bookmark_) bookmark_->prepare(*target_, source_->intake()->reading(), tables, tasks());
 }
@@ -266,9 +268,10 @@ void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
   if (!tasks_.empty()) work(tasks(), job_.options.parallel, environment_.observer);
   if (!writes) return;
   const bool is_done = std::ranges::none_of(report.tables, [](const TableReport& t) { return t.error.has_value(); });
-  if (bookmark_ && is_done && !job_.options.dry_run && (!is_incremental() || tasks_.empty()) &&
-      bookmark_->save(*target_, *source_))
-    target_->commit();
+  if (is_done && !job_.options.dry_run && source_->intake() != nullptr) {
+    if (bookmark_ && (!commits_as_one() || tasks_.empty()) && bookmark_->save(*target_, *source_)) target_->commit();
+    source_->intake()->acknowledge();
+  }
   if (is_incremental()) {  // its rows do not come again, so another attempt would not try them
     for (TableReport& table : report.tables) table.counts.refused = 0;
   }
@@ -291,6 +294,7 @@ void Attempt::release_source() {
 void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& observer) {
   const size_t writers = target_->concurrent() ? connections : 1;
   const bool exports = target_->outlet() != nullptr;
+  const bool saves = commits_as_one();
   const Source* leader = source_.get();
   const Target* first = target_.get();
   Pool<Source> sources(std::move(source_), connections, spare([leader] { return leader->fork(); }));
@@ -306,7 +310,7 @@ void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& o
       targets,
       pacer_,
       std::clamp<size_t>(tasks.size(), 1, writers),
-      [this](Target& target, Source& source) { return bookmark_ && bookmark_->save(target, source); }};
+      [this, saves](Target& target, Source& source) { return saves && bookmark_ && bookmark_->save(target, source); }};
   exports ? export_tables(context, tasks) : work_on(context, tasks, keys_.remaining);
   source_ = sources.withdraw(leader);
   target_ = targets.withdraw(first);

@@ -52,6 +52,7 @@ class Attempt {
   std::vector<Table> plan(RunReport& report, const std::vector<TableName>& only);
   std::vector<Table> take_snapshot(Planner& planner, const Selection& selection, RunReport& report);
   [[nodiscard]] bool is_incremental() const;
+  [[nodiscard]] bool commits_as_one() const;
   void choose_mode(TablePlan& plan, const std::string& default_schema);
   // For an Intake or an Outlet, between the plan and the work.
   void prepare_ends(RunReport& report, const std::vector<Table>& tables);

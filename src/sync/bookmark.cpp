@@ -23,6 +23,7 @@ Bookmark::Bookmark(Target& target, const Identity& source) : id_(id_of(source)) 
   if (stored_.empty()) return;
   const nlohmann::json json = nlohmann::json::parse(stored_);
   state_ = json.at("state");
+  is_incremental_ = json.at("incremental");
   fed_ = json.at("fed");
   passed_over_ = json.at("passed_over");
 }
@@ -34,12 +35,16 @@ void Bookmark::start_afresh() {
 }
 
 std::string Bookmark::encode() const {
-  return state_.empty() ? "" : nlohmann::json{{"state", state_}, {"fed", fed_}, {"passed_over", passed_over_}}.dump();
+  if (state_.empty() && !is_incremental_) return "";
+  return nlohmann::json{
+      {"state", state_}, {"incremental", is_incremental_}, {"fed", fed_}, {"passed_over", passed_over_}}
+      .dump();
 }
 
 void Bookmark::prepare(Target& target, const Intake::Reading& reading, const std::vector<Table>& tables,
                        std::span<Task* const> tasks) {
   state_ = reading.state;
+  is_incremental_ = reading.is_incremental;
   for (const Table& table : tables) {
     const bool is_fed = std::ranges::count(tasks, table.name, [](const Task* t) { return t->plan.source.name; }) > 0;
     std::vector<TableName>& list = is_fed ? fed_ : passed_over_;

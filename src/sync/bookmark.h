@@ -19,6 +19,7 @@ class Bookmark {
   static std::string id_of(const Identity& source);
 
   [[nodiscard]] const std::string& state() const { return state_; }
+  [[nodiscard]] bool is_incremental() const { return is_incremental_; }
   // The tables that got rows up to this state, and those that were left out.
   [[nodiscard]] const std::vector<TableName>& fed() const { return fed_; }
   [[nodiscard]] const std::vector<TableName>& passed_over() const { return passed_over_; }
@@ -38,6 +39,7 @@ class Bookmark {
   std::int64_t epoch_ = 0;
   std::string stored_;
   std::string state_;
+  bool is_incremental_ = false;
   std::vector<TableName> fed_;
   std::vector<TableName> passed_over_;
   std::vector<Task*> with_ids_;

@@ -20,6 +20,7 @@ class JobBriefing final : public Briefing {
   [[nodiscard]] std::vector<TableName> fed_tables() const override;
   Recollection recall(const TableName& table) override;
   std::optional<Kind> wanted_kind(const TableName& table, const std::string& column) override;
+  bool was_incremental() override { return bookmark_ != nullptr && bookmark_->is_incremental() && !options().reload; }
   std::string state() override { return bookmark_ == nullptr ? "" : bookmark_->state(); }
   bool is_known(const TableName& table, const std::string& id) override;
   std::vector<std::string> known_ids(const TableName& table, std::int64_t known_before) override;

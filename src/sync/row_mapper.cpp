@@ -70,13 +70,15 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
 // Its cells may have slipped into other columns, so a mask cannot be relied on.
 Parcel::Misfit RowMapper::describe_unread(Row row, const Batch::Remark& remark) {
   Parcel::Misfit misfit = describe(row);
-  misfit.is_unknown = !misfit.has_identity && !mapping_.destination.key.empty();
+  misfit.is_unknown = !remark.has_bad_value || (!misfit.has_identity && !mapping_.destination.key.empty());
   misfit.reject.cause = remark.cause;
   const Type text;
   if (!remark.text.empty()) {
     if (!misfit.has_identity || (hides_columns_ && mapping_.destination.key != std::vector<size_t>{0}))
       misfit.reject.key = "{}";
-    misfit.reject.values = hides_columns_ ? "{}" : describe_cells({{{"record", &text, Value::of_text(remark.text)}}});
+    misfit.reject.values =
+        remark.has_bad_value ? remark.text : describe_cells({{{"record", &text, Value::of_text(remark.text)}}});
+    if (hides_columns_) misfit.reject.values = "{}";
   }
   return misfit;
 }

@@ -205,6 +205,7 @@ void TableExport::hold(Status status, const RowPrint& print, Row row) {
   if (!mapping_.destination.key.empty())
     ledger_.doubt({print.identity, status == Status::Added ? kMaybeAdded : kUnsure, handle_of(row)});
   changes_->tail(0).append_raw(status);
+  changes_->tail(0).append_raw(print.identity);
   encode_row(changes_->tail(0), row);
   changes_->added(0);
 }
@@ -215,21 +216,36 @@ void TableExport::send_changes() {
   const std::unique_ptr<Outlet::Writer> writer = outlet_.open(keyed_table(), plan_.options, false);
   Batch batch(mapping_.destination.columns.size());
   std::vector<Status> statuses;
+  std::vector<Hash128> identities;
   std::vector<Value> row(mapping_.destination.columns.size());
   const auto send = [&] {
-    if (!batch.empty()) writer->write(batch.rows(), statuses);
+    if (batch.empty()) return;
+    for (Outlet::Refusal& refusal : writer->write(batch.rows(), statuses))
+      take_back(statuses[refusal.row], identities[refusal.row], batch[refusal.row], std::move(refusal.cause));
     crash_point("changes-sent");
     batch.clear();
     statuses.clear();
+    identities.clear();
   };
   changes_->replay(0, [&](const char*& at) {
     statuses.push_back(take_raw<Status>(at));
+    identities.push_back(take_raw<Hash128>(at));
     decode_row(at, row);
     batch.add_copy(row);
     if (batch.size() == 1000 || batch.used_bytes() >= context_.batch_bytes()) send();
   });
   send();
   writer->finish();
+  if (has_refusals_) table_.commit(rejects_.flush());
+}
+
+void TableExport::take_back(Status status, const Hash128& identity, Row row, std::string cause) {
+  has_refusals_ = true;
+  table_.begin();
+  rejects_.reject(row, std::move(cause), 0);
+  ledger_.add({identity, status == Status::Added ? kMaybeAdded : kUnsure, handle_of(row)});
+  std::uint64_t& written = status == Status::Added ? counts_.inserted : counts_.updated;
+  --(status == Status::Deleted ? counts_.deleted : written);
 }
 
 void TableExport::conclude() {

@@ -32,6 +32,7 @@ class TableExport {
   void note_finding(std::uint64_t& count, const char* kind, Row handle);
   void hold(Outlet::Status status, const RowPrint& print, Row row);
   void send_changes();
+  void take_back(Outlet::Status status, const Hash128& identity, Row row, std::string cause);
 
   const Context& context_;
   Source& source_;
@@ -52,6 +53,7 @@ class TableExport {
   std::set<std::pair<std::uint64_t, std::uint64_t>> kept_;  // the identities of rejected rows
   Counts counts_;
   std::uint64_t rows_ = 0;
+  bool has_refusals_ = false;
   bool had_ledger_ = false;
   bool has_unknown_rows_ = false;
 };

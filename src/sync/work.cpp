@@ -19,7 +19,8 @@ std::vector<Family> families_of(std::span<Task* const> tasks, const std::vector<
 
 // A first load commits in steps, and a rebuild may not fit into a shared transaction.
 void merge_followers(std::vector<Family>& families, std::span<Task* const> tasks) {
-  const bool all = tasks[0]->plan.capture.mode == Capture::Incremental;
+  const bool all =
+      std::ranges::all_of(tasks, [](const Task* t) { return t->plan.capture.mode == Capture::Incremental; });
   const auto follows = [&](size_t member) {
     return tasks[member]->plan.capture.mode == Capture::Trigger && tasks[member]->tracking.mode == Capture::Trigger;
   };

@@ -146,9 +146,9 @@ def test_h59_nulls_and_ragged_rows(desk):
 
 def test_a_row_that_cannot_be_read_is_not_deleted(desk):
     desk.read("id,s\n1,a\n2,b\n3,c\n", "--key", "id")
-    assert desk.read("id,s\n1,a,x\n2,b\n", status=3).counts() == (0, 0, 1, 1)
+    assert desk.read("id,s\nx,1,a\n2,b\n", status=3).counts() == (0, 0, 0, 1)
     assert desk.read("id,s\n1,a\n2;b\n", status=3).counts() == (0, 0, 0, 1)
-    assert desk.read("id,s\n1,a\n").counts() == (0, 0, 1, 0)
+    assert desk.read("id,s\n1,a\n").counts() == (0, 0, 2, 0)
 
 
 def test_a_ragged_row_does_not_show_a_masked_value(desk):
@@ -303,3 +303,50 @@ def test_the_causes_of_rejects_are_shown_where_none_are_kept(tmp_path):
     done = subprocess.run([BINARY, "sync", tmp_path / "t.csv", "-"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (3, 'id,s\n1,"a"\n')
     assert "line 3: it has 3 fields" in done.stderr and "syncline rejects" not in done.stderr
+
+
+@pytest.mark.parametrize("key", [(), ("--key", "code")])
+def test_a_shifted_key_is_not_trusted(desk, key):
+    desk.read("name,code\nAnn,A\nBob,B\n", *key)
+    assert desk.read("name,code\nAnn,A\nBob, Jr,B\n", status=3).counts() == (0, 0, 0, 1)
+
+
+def test_a_quote_between_tabs_swallows_no_row(desk):
+    content = 'id\tname\n1\t{}Al\n2\tfoo\n3\tpipe 5"\n4\tz\n'
+    desk.read(content.format(""), "--key", "id", name="t.tsv")
+    assert desk.read(content.format('"Weird '), name="t.tsv", status=3).counts() == (0, 0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    "content", ["name,city,\n,,\nAnn,Paris,x\nBob,Rome,y\n", "Stock list,ACME\n\nsku,qty\nA,2\nB,4\n"]
+)
+def test_a_doubtful_title_is_not_guessed(desk, content):
+    assert "--header-line" in desk.read(content, status=2).err
+
+
+def test_a_title_above_text_alone(desk):
+    desk.read("Customer list,,\nname,city,country\nAnn,Paris,FR\n")
+    assert desk.rows() == [("Ann", "Paris", "FR")]
+
+
+@pytest.mark.parametrize(
+    "first, second, option",
+    [
+        ("1;03/04/2025\n2;25/04/2025", "1;03/04/2025\n3;04/25/2025", "--date-order"),
+        ("1;1,5\n2;1,250", "2;1,250\n3;2.5", "--decimal-mark"),
+    ],
+)
+def test_a_spelling_does_not_flip_between_runs(desk, first, second, option):
+    desk.read("id;v\n" + first, "--key", "id")
+    assert option in desk.read("id;v\n" + second, status=2).err
+
+
+def test_dotted_codes_beside_decimal_commas(desk):
+    desk.read("id;ip;p\n1;192.168.100.200;1,5\n")
+    assert desk.rows() == [("1", "192.168.100.200", "1.5")]
+
+
+def test_padded_numbers_fit_a_numeric_column(desk):
+    desk.db.run("CREATE TABLE t (id integer PRIMARY KEY, n decimal(5,1))")
+    assert desk.read("id,n\n001,1\n1,2\n002,+3.5\n", status=3).counts() == (1, 0, 0, 2)
+    assert desk.rows() == [("2", "3.5")]

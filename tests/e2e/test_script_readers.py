@@ -241,7 +241,7 @@ def test_an_incremental_read_deletes_only_what_it_names(desk):
     assert feed((5, "'😀'.slice(1)", "added"), status=3) == (0, 0, 0, 1)
     assert feed((5, 5, "modified"), (1, 1, "added")) == (2, 0, 0, 0)
     assert "needs a database" in desk.run("sync", "script:t.js", "t.csv", status=2).err
-    assert desk.script(rows_from("{id: 2, v: 2}")).counts() == (0, 0, 3, 0)
+    assert desk.script("ScriptSession.setIncremental(false);" + rows_from("{id: 2, v: 2}")).counts() == (0, 0, 3, 0)
 
 
 def test_a_table_that_fails_holds_the_others_and_the_state(desk):
@@ -288,3 +288,47 @@ def test_h29_the_example_of_a_paged_api(desk, api):
     assert sync() == (4, 0, 0, 0) and desk.rows("tickets") == [("1", "5"), ("2", "2"), ("3", "3"), ("4", "4")]
     tickets[2] = {"id": 2, "updated": 6, "deleted": True}
     assert sync() == (0, 0, 1, 0) and server.requests[-1].query["since"] == "5"
+
+
+def test_a_feed_stays_incremental_on_a_day_of_inserts(desk):
+    feed = "function* read() { yield new RecordSet('t', ['id']).add([+params.id], params.status) }"
+    for key, status in enumerate(["modified", "added", "added"]):
+        desk.script(feed, "--key", "id", "--param", f"id={key}", "--param", f"status={status}")
+    assert len(desk.rows()) == 3
+
+
+def test_an_old_script_has_its_own_state(desk):
+    script = "function openReader(p) { state = {n: +p} } function read() { return state.n ? {id: state.n--} : null }"
+    desk.script(script, "--key", "id", "--payload", "3")
+    assert desk.script(script, "--payload", "2").counts() == (0, 0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    "script, message",
+    [
+        ("function* read() { [1].map(async () => { throw Error('boom') }); yield {id: 2} }", "1: Error: boom"),
+        ("function read() { return [{id: 2}] }", "the same rows at each call"),
+        ("function* read() { yield {id: 2, n: new Decimal('1.5') + 1} }", "unclear for a Decimal"),
+        ("function* read() { yield {id: 2, at: new Date('x')} }", "field at has an invalid Date"),
+        ("function* read() { yield {id: 2, url: '/x?key=' + secrets.T} }", "holds a secret"),
+    ],
+)
+def test_a_mistake_that_could_pass_unseen(desk, script, message):
+    desk.script(rows_from("{id: 1}"), "--key", "id")
+    assert message in desk.script(script, "--secret", "T", env={"T": "a long secret"}, status=1).err
+    assert desk.rows() == [("1",)]
+
+
+def test_an_empty_set_of_a_fed_table_meets_the_guard(desk):
+    script = """function* read() {
+      const b = new RecordSet('b');
+      yield [new RecordSet('a').add({id: 1}), params.b ? b.add({id: 1}) : b];
+    }"""
+    desk.script(script, "--param", "b=1")
+    assert desk.script(script, status=5).table("b")["status"] == "held"
+
+
+def test_an_answer_in_another_charset(desk, api):
+    server = api(lambda request: (200, {"content-type": "text/plain; charset=ISO-8859-1"}, "Köln".encode("latin-1")))
+    desk.script("function* read() { yield {s: http.get(params.url).body} }", "--param", f"url={server.url}")
+    assert desk.rows() == [("Köln",)]

@@ -30,10 +30,15 @@ class CsvEncoder final : public Encoder {
     for (size_t i = 0; i < rows.size(); ++i) {
       const Row row = rows[i];
       if (std::ranges::all_of(row, &Value::is_null)) out_.append(kGuard);
+      const size_t start = out_.size();
       for (size_t cell = 0; cell < row.size(); ++cell) {
+        if (cell > 0) out_.append(delimiter_);
         if (!row[cell].is_null()) add(row[cell], kinds_[cell]);
-        out_.append(cell + 1 < row.size() ? delimiter_ : '\n');
       }
+      // Between tabs, a record of several lines is told from several records by its other ending.
+      const size_t feed = delimiter_ == '\t' ? out_.view().find('\n', start) : std::string_view::npos;
+      if (feed != std::string_view::npos && out_.view()[feed - 1] != '\r') out_.append('\r');
+      out_.append('\n');
     }
     finish();
   }

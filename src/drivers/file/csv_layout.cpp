@@ -177,10 +177,23 @@ class LayoutFinder {
     };
     if (header == lines.size() || (header == 1 && has_typed(1) && !stands_out(sample, 1))) header = 0;
     if (has_typed(header) && !stands_out(sample, header)) fail(header, "data");
-    if (header > 0 && !lines[header].follows_gap && !stands_out(sample, header)) fail(header - 1, "a title");
-    const bool may_group = header + 1 < lines.size() && lines[header].filled() < lines[header + 1].filled() &&
-                           lines[header + 1].filled() == sample.width && !has_typed(header + 1);
-    if (may_group && stands_out(sample, header + 1)) fail(header, "a line of headings over the header");
+    if (header > 0 && !stands_out(sample, header)) {
+      // With only text below, a header that lacks some headings looks much the same.
+      const size_t filled = lines[header - 1].filled();
+      const bool is_short = lines[header - 1].cells.size() < sample.width;
+      const bool is_clear =
+          lines[header].follows_gap ? filled == 1 || is_short : filled == 1 && sample.width > 2 && !is_short;
+      if (!is_clear) fail(header - 1, "a title");
+    }
+    const auto looks_like_header = [&](size_t i) {
+      return lines[i].filled() == sample.width && lines[i].text != lines[header].text && !has_typed(i) &&
+             stands_out(sample, i);
+    };
+    for (size_t i = header + 1; i < std::min(lines.size(), header + 10); ++i) {
+      const bool is_below_groups = i == header + 1 && lines[header].filled() < sample.width;
+      if ((is_below_groups || lines[i].follows_gap) && sample.width > 1 && looks_like_header(i))
+        fail(header, fmt::format("stand above the header on line {}", lines[i].number));
+    }
     return header;
   }
 

@@ -63,6 +63,18 @@ class CsvParser {
     }
   }
 
+  // A spreadsheet, and our writer, end such a record otherwise than the lines inside it.
+  [[nodiscard]] bool may_be_several(std::string_view text, size_t width) const {
+    if (layout_.delimiter != '\t' || spelling_.delimiter || width < 2 || text.find('\n') == std::string_view::npos)
+      return false;
+    const std::vector<std::string_view> lines = split(text, '\n');
+    const bool ends_with_return = *text.end() == '\r';
+    return std::ranges::all_of(lines, [&](const std::string_view& line) {
+      return std::ranges::count(line, '\t') + 1 == static_cast<std::ptrdiff_t>(width) &&
+             (&line == &lines.back() || line.ends_with('\r') == ends_with_return);
+    });
+  }
+
   // Gives false for a line that is no record.
   bool accept(Records& records, size_t first, std::uint64_t line, Status status, std::string_view text) const {
     const size_t width = layout_.names.size();
@@ -87,6 +99,8 @@ class CsvParser {
     // Between tabs, a quote is often just text.
     if (status == Status::StrayQuote && layout_.delimiter != '\t') {
       records.add_flaw(line, "a quote inside a quoted field is not doubled", text);
+    } else if (may_be_several(text, width)) {
+      records.add_flaw(line, "it may be several rows with a quote as text; if it is one, give --delimiter tab", text);
     } else if (cells.size() < width || !are_empty(cells.subspan(width))) {
       records.add_flaw(line, fmt::format("it has {} fields, and the header has {}", cells.size(), width), text);
     }

@@ -47,9 +47,10 @@ class DraftWriter final : public Outlet::Writer {
   DraftWriter(const DraftWriter&) = delete;
   DraftWriter& operator=(const DraftWriter&) = delete;
 
-  void write(Rows rows, std::span<const Outlet::Status> /*statuses*/) override {
+  std::vector<Outlet::Refusal> write(Rows rows, std::span<const Outlet::Status> /*statuses*/) override {
     encoder_->write(rows);
     crash_point("draft-written");
+    return {};
   }
 
   void finish() override {

@@ -151,7 +151,10 @@ class Inference {
     }
     const Spelling& given = options_.spelling;
     return {given.decimal_mark ? given.decimal_mark : unanimous(marks),
-            given.day_first ? given.day_first : unanimous(orders), given.decimal_mark.has_value(), delimiter_,
+            given.day_first ? given.day_first : unanimous(orders),
+            given.decimal_mark.has_value(),
+            given.day_first.has_value(),
+            delimiter_,
             quotes_text};
   }
 

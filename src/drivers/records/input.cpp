@@ -176,6 +176,14 @@ std::unique_ptr<Input> open_text(const File& file, const std::string& name, cons
   return std::make_unique<RecodedInput>(std::move(input), name, encoding);
 }
 
+std::string read_text(const File& file, const std::string& name, const std::string& encoding) {
+  const std::unique_ptr<Input> input = open_text(file, name, encoding);
+  std::string text;
+  std::string block(size_t{1} << 16U, '\0');
+  while (const size_t count = input->read(block.data(), block.size())) text.append(block, 0, count);
+  return text;
+}
+
 File rereadable(File file) {
   if (file.is_regular()) return file;
   File copy = File::temporary();

@@ -19,6 +19,9 @@ class Input {
 // UTF-8 from the mark's encoding or else from `encoding`. UTF-8 itself is not checked. The file must outlive it.
 std::unique_ptr<Input> open_text(const File& file, const std::string& name, const std::string& encoding);
 
+// All of that at once.
+std::string read_text(const File& file, const std::string& name, const std::string& encoding);
+
 // The file itself if it can be read again, and otherwise a copy of all that it gives.
 File rereadable(File file);
 

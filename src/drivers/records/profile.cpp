@@ -98,6 +98,7 @@ void Profile::recall(std::string_view former_type) {
 
 void Profile::note_number(Numbers& numbers, const Number& number, Form form) {
   numbers.whole_digits = std::max(numbers.whole_digits, number.whole_digits);
+  numbers.least_whole_digits = std::min(numbers.least_whole_digits, number.whole_digits);
   numbers.scale = std::max(numbers.scale, number.scale);
   numbers.least_scale = std::min(numbers.least_scale, number.scale);
   numbers.has_mark = numbers.has_mark || (number.scale > 0 && is_spelled(form));
@@ -247,7 +248,15 @@ void Profile::choose_number(const Conventions& conventions, Choice& choice) cons
   const bool is_spelled_out = by_point_.has_mark || by_point_.has_groups || by_comma_.has_mark || by_comma_.has_groups;
   const bool takes_commas = conventions.delimiter != ',' || is_wanted_ || former_mark_ == ',';
   std::optional<char> mark = conventions.is_by_option ? conventions.decimal_mark : decimal_mark();
-  if (!mark) mark = former_mark_ ? former_mark_ : conventions.decimal_mark;
+  if (!conventions.is_by_option && mark && former_mark_ && mark != former_mark_ && !unsure_number_.empty()) {
+    choice.doubt = fmt::format("its decimal mark is not that of the last run, which changes {}", unsure_number_);
+    choice.advice = "If that is right, give --decimal-mark point or --decimal-mark comma.";
+    return;
+  }
+  if (!mark) mark = former_mark_;
+  // Another column's mark does not make numbers of a column like 192.168.100.200.
+  const bool looks_like_codes = by_comma_.has_groups && by_comma_.least_whole_digits >= 10 && !is_wanted_;
+  if (!mark && !looks_like_codes) mark = conventions.decimal_mark;
   const bool is_plain = (possible_ & kPoint) != 0 && !by_point_.has_groups;
   if (!is_spelled_out ||
       (!conventions.is_by_option && is_plain && (!takes_commas || (!mark && conventions.delimiter != ';'))))
@@ -273,7 +282,14 @@ void Profile::choose_number(const Conventions& conventions, Choice& choice) cons
 void Profile::choose_moment(const Conventions& conventions, Choice& choice) const {
   if (has_zone_ && lacks_zone_ && !declared_) return;
   std::optional<bool> order = day_first();
-  if (!order) order = conventions.day_first ? conventions.day_first : former_day_first_;
+  const std::optional<bool> expected = conventions.is_order_by_option ? conventions.day_first : former_day_first_;
+  if (order && expected && order != expected && !unsure_date_.empty()) {
+    choice.doubt = fmt::format("some dates have the {} first, against {}, which changes {}", *order ? "day" : "month",
+                               conventions.is_order_by_option ? "--date-order" : "the last run", unsure_date_);
+    choice.advice = fmt::format("If that is right, give --date-order {}.", *order ? "dmy" : "mdy");
+    return;
+  }
+  if (!order) order = expected ? expected : conventions.day_first;
   if (!order && is_dotted_) order = true;
   if (!order && !unsure_date_.empty()) {
     choice.doubt = fmt::format("{} may have the day first, or the month", unsure_date_);

@@ -13,6 +13,7 @@ struct Conventions {
   std::optional<char> decimal_mark;
   std::optional<bool> day_first;
   bool is_by_option = false;  // the decimal mark
+  bool is_order_by_option = false;
   char delimiter = 0;
   bool quotes_text = false;
 };
@@ -43,6 +44,7 @@ class Profile {
  private:
   struct Numbers {
     size_t whole_digits = 0;
+    size_t least_whole_digits = SIZE_MAX;
     size_t scale = 0;
     size_t least_scale = SIZE_MAX;
     bool has_mark = false;  // in CSV

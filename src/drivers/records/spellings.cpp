@@ -54,8 +54,9 @@ std::optional<int> take_exponent(std::string_view& rest, bool needs_sign) {
 
 std::optional<Number> parse_unusual_number(std::string_view text, char mark, bool is_surely_number, Buffer& scratch) {
   const bool negative = take(text, "-");
+  if (!negative && is_surely_number) take(text, "+");
   std::string digits(take_while(text, is_digit));
-  if (digits.size() > 1 && digits[0] == '0') return std::nullopt;
+  if (digits.size() > 1 && digits[0] == '0' && !is_surely_number) return std::nullopt;
   const size_t first_group = digits.size();
   while (take(text, mark == '.' ? "," : ".") || take(text, "\u00a0") || take(text, "\u202f")) {
     const std::string_view group = take_while(text, is_digit);
@@ -149,7 +150,7 @@ std::optional<std::string> take_time(std::string_view text) {
 std::optional<Number> parse_spelled_number(std::string_view text, char mark, bool is_surely_number, Buffer& scratch) {
   std::string_view rest = text.substr(text.starts_with('-') ? 1 : 0);
   const std::string_view whole = take_while(rest, is_digit);
-  if (whole.empty() && !rest.starts_with(mark)) return std::nullopt;
+  if (whole.empty() && !rest.starts_with(mark) && !rest.starts_with('+')) return std::nullopt;
   const bool is_zero = whole.starts_with('0');
   if (!whole.empty() && (!is_zero || (whole.size() == 1 && text[0] != '-'))) {
     const Number plain{

@@ -19,8 +19,8 @@ struct Number {
   bool is_negative_zero = false;
 };
 
-// Empty for what would lose its spelling, such as 007 or +49. `mark` comes before the fraction, and the other of point
-// and comma may group digits. Unless `is_surely_number`, an exponent needs a sign or a fraction: 1e3 may be a code.
+// `mark` comes before the fraction, and the other of point and comma may group digits. Unless `is_surely_number`, it is
+// empty for what may be a code: 007, +49, or 1e3, whose exponent has neither a sign nor a fraction.
 std::optional<Number> parse_spelled_number(std::string_view text, char mark, bool is_surely_number, Buffer& scratch);
 
 struct Moment {

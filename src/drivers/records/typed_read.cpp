@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "data/json_text.h"
 
 namespace syncline::records {
 namespace {
@@ -44,9 +45,10 @@ class TypedRead {
         row[i] = *value;
       } else if (!remark) {
         const Column& column = request_.columns[i];
-        remark = {.cause = fmt::format("{}{}: column {} is no {}", records.origin, records.entries[record].line,
+        remark = {.has_bad_value = true,
+                  .cause = fmt::format("{}{}: column {} is no {}", records.origin, records.entries[record].line,
                                        column.name, column.type.base),
-                  .text = text_of(cells)};
+                  .text = text_of(records.names, cells)};
       }
     }
     if (!remark) return;
@@ -54,10 +56,16 @@ class TypedRead {
     batch_.remarks().emplace_back(std::move(*remark)).row = batch_.size() - 1;
   }
 
-  static std::string text_of(std::span<const Cell> cells) {
-    std::string text;
-    for (const Cell& cell : cells) text.append(&cell == cells.data() ? "" : ", ").append(cell.text());
-    return text;
+  // As a JSON object of text. After an incremental read it may be the only copy.
+  static std::string text_of(const std::vector<std::string>& names, std::span<const Cell> cells) {
+    Buffer text;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      text.append(i == 0 ? '{' : ',');
+      append_json_string(text, names[i]);
+      text.append(':');
+      cells[i].form() <= Form::Null ? text.append("null") : append_json_string(text, cells[i].text());
+    }
+    return std::string(text.view()) + "}";
   }
 
   const ReadRequest& request_;

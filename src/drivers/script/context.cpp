@@ -9,8 +9,9 @@
 #include "base/library.h"
 #include "prelude.h"
 
-// The library exports this, and declares it only in a header that it does not install.
+// The library exports these, and declares them only in headers that it does not install.
 extern "C" void JSContextGroupSetExecutionTimeLimit(JSContextGroupRef, double, bool (*)(JSContextRef, void*), void*);
+extern "C" void JSGlobalContextSetUnhandledRejectionCallback(JSGlobalContextRef, JSObjectRef, JSValueRef*);
 
 namespace syncline::script {
 namespace {
@@ -24,6 +25,7 @@ struct Api {
   SYNCLINE_FROM(library, JSEvaluateScript);
   SYNCLINE_FROM(library, JSGlobalContextCreate);
   SYNCLINE_FROM(library, JSGlobalContextRelease);
+  SYNCLINE_FROM(library, JSGlobalContextSetUnhandledRejectionCallback);
   SYNCLINE_FROM(library, JSObjectCallAsFunction);
   SYNCLINE_FROM(library, JSObjectGetPrivate);
   SYNCLINE_FROM(library, JSObjectGetProperty);
@@ -95,6 +97,22 @@ struct Callbacks {
     }
   }
 
+  static JSValueRef note_unhandled(JSContextRef context, JSObjectRef function, JSObjectRef /*self*/, size_t /*two*/,
+                                   const JSValueRef arguments[], JSValueRef* /*exception*/) {
+    std::optional<Context::Thrown>& first = static_cast<Context*>(api().JSObjectGetPrivate(function))->unhandled_;
+    if (!first) first = describe(context, arguments[1]);
+    return arguments[0];
+  }
+
+  static JSObjectRef callable(JSContextRef context, Context* self, JSObjectCallAsFunctionCallback call) {
+    JSClassDefinition definition{};
+    definition.callAsFunction = call;
+    JSClassRef kind = api().JSClassCreate(&definition);
+    JSObjectRef function = api().JSObjectMake(context, kind, self);
+    api().JSClassRelease(kind);
+    return function;
+  }
+
   static void watch(JSContextRef context, Context* self) {
     const auto should_stop = [](JSContextRef running, void* own) {
       watch(running, static_cast<Context*>(own));
@@ -106,12 +124,10 @@ struct Callbacks {
 
 Context::Context(Host host) : host_(std::move(host)), context_(api().JSGlobalContextCreate(nullptr)) {
   Callbacks::watch(context_, this);
-  JSClassDefinition definition{};
-  definition.callAsFunction = Callbacks::call_host;
-  JSClassRef callable = api().JSClassCreate(&definition);
-  JSValueRef function = api().JSObjectMake(context_, callable, this);
-  api().JSClassRelease(callable);
+  JSValueRef function = Callbacks::callable(context_, this, Callbacks::call_host);
   JSValueRef exception = nullptr;
+  api().JSGlobalContextSetUnhandledRejectionCallback(
+      context_, Callbacks::callable(context_, this, Callbacks::note_unhandled), &exception);
   JSValueRef prelude = api().JSEvaluateScript(context_, string_of(kPrelude).get(), nullptr, nullptr, 1, &exception);
   if (prelude != nullptr) {
     prelude = api().JSObjectCallAsFunction(context_, api().JSValueToObject(context_, prelude, nullptr), nullptr, 1,

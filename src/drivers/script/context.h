@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 struct OpaqueJSContext;
 struct OpaqueJSValue;
@@ -35,10 +36,14 @@ class Context {
   // While it is set, code that computes is ended within a second. Any thread may set it.
   std::atomic<bool> stops = false;
 
+  // The first rejected promise that nothing has handled, since the last call.
+  std::optional<Thrown> take_unhandled() { return std::exchange(unhandled_, std::nullopt); }
+
  private:
   friend struct Callbacks;
 
   Host host_;
+  std::optional<Thrown> unhandled_;
   OpaqueJSContext* context_ = nullptr;
   OpaqueJSValue* enter_ = nullptr;
 };

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/compression.h"
 #include "connector/target.h"
 #include "data/type_names.h"
 #include "drivers/script/crossing.h"
@@ -13,11 +12,6 @@ namespace syncline::script {
 namespace {
 
 using Json = nlohmann::json;
-
-struct Head {
-  std::uint64_t description_size = 0;
-  std::uint64_t frame_size = 0;
-};
 
 std::vector<std::string> take_fields(const Json& fields, records::Outline& outline) {
   std::vector<std::string> names;
@@ -68,13 +62,7 @@ void Harvest::add(std::string_view description, std::string_view rows, const Tab
   const std::vector<std::string> names =
       fields.is_null() ? names_by_position(name, widest_row(std::string(rows))) : take_fields(fields, crop.outline);
   const std::string kept = Json{{"names", names}, {"remarks", batch.at("remarks")}}.dump();
-  const std::string frame = compressed(rows);
-  Buffer bytes;
-  bytes.append_raw(Head{kept.size(), frame.size()});
-  bytes.append(kept);
-  bytes.append(frame);
-  file_->write(bytes.view());
-  crop.offsets.push_back(std::exchange(size_, size_ + bytes.size()));
+  crop.offsets.emplace_back(file_->add(kept), file_->add(rows));
 }
 
 records::Scan Harvest::scan_of(const Crop& crop) const {
@@ -82,12 +70,8 @@ records::Scan Harvest::scan_of(const Crop& crop) const {
           origin = crop.outline.name.display() + ", record "](const records::TakeRecords& take) {
     records::Records records;
     std::uint64_t number = 1;
-    for (const std::uint64_t offset : offsets) {
-      Head head;
-      file->read_at(offset, reinterpret_cast<char*>(&head), sizeof head);
-      std::string bytes(head.description_size + head.frame_size, '\0');
-      file->read_at(offset + sizeof head, bytes.data(), bytes.size());
-      const Json description = Json::parse(std::string_view(bytes).substr(0, head.description_size));
+    for (const auto& [place, rows_place] : offsets) {
+      const Json description = Json::parse(file->read(place));
       std::vector<Batch::Remark> remarks;
       for (const Json& remark : description.at("remarks"))
         remarks.push_back(
@@ -95,7 +79,7 @@ records::Scan Harvest::scan_of(const Crop& crop) const {
       records.clear();
       records.origin = origin;
       records.names = description.at("names");
-      records.bytes.append(decompressed(std::string_view(bytes).substr(head.description_size)));
+      records.bytes.append(file->read(rows_place));
       add_rows_from_script(records, std::move(remarks), number);
       number += records.entries.size();
       take(records);

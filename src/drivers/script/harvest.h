@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/file.h"
+#include "base/frame_file.h"
 #include "drivers/records/inference.h"
 
 namespace syncline::script {
@@ -15,7 +15,7 @@ class Harvest {
  public:
   struct Crop {
     records::Outline outline;
-    std::vector<std::uint64_t> offsets;
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets;  // of a description and its rows
   };
 
   explicit Harvest(Briefing& briefing) : briefing_(briefing) {}
@@ -31,8 +31,7 @@ class Harvest {
   std::vector<std::string> names_by_position(const TableName& table, size_t width);
 
   Briefing& briefing_;
-  std::shared_ptr<File> file_ = std::make_shared<File>(File::temporary());
-  std::uint64_t size_ = 0;
+  std::shared_ptr<FrameFile> file_ = std::make_shared<FrameFile>();
   std::map<TableName, Crop> crops_;
 };
 

@@ -18,11 +18,7 @@ using namespace std::chrono_literals;
 constexpr double kCallsPerRun = 120;
 
 std::string read_source(const std::string& path) {
-  const File file = File::open(path);
-  const std::unique_ptr<records::Input> input = records::open_text(file, path, "");
-  std::string source;
-  std::string block(size_t{1} << 16U, '\0');
-  while (const size_t count = input->read(block.data(), block.size())) source.append(block, 0, count);
+  std::string source = records::read_text(File::open(path), path, "");
   try {
     records::check_utf8(source, path, 1);
   } catch (const Error& error) {
@@ -47,8 +43,8 @@ Json read_secrets(const SyncOptions& options) {
 
 // What the script's thread shares, and may keep for ever.
 struct Script::Core {
-  Core(const std::string& name, std::vector<std::string> secrets, JobHost host)
-      : services(name, std::move(secrets)), job_host(std::move(host)) {}
+  Core(const std::string& name, const std::vector<std::string>& secrets, JobHost host)
+      : services(name, secrets), job_host(std::move(host)) {}
 
   std::string serve(std::string_view service, std::string_view first, std::string_view second) {
     const std::lock_guard lock(mutex);
@@ -105,7 +101,7 @@ void Script::check_total_time() const {
               "read must end with an empty result. If it needs more time, raise --script-timeout.");
 }
 
-bool Script::shows_secret(const std::string& text) const { return core_->services.without_secrets(text) != text; }
+const Secrets& Script::secrets() const { return core_->services.secrets(); }
 
 std::optional<Context::Thrown> Script::run(const std::string& what, bool closes,
                                            std::function<std::optional<Context::Thrown>(Context&)> work) {
@@ -157,6 +153,7 @@ Json Script::call(const std::string& name, const std::string& argument, bool clo
   const std::optional<Json>& outcome = core_->outcome;
   if (!outcome)
     throw Error(ErrorKind::Failed, fmt::format("{}: {} waits for a promise that is never settled", path_, name));
+  if (const auto lost = core_->context.take_unhandled(); lost && !outcome->contains("message")) fail(*lost);
   if (outcome->contains("message")) fail({outcome->at("message"), outcome->at("stack")});
   return outcome->value("value", Json());
 }
@@ -173,7 +170,7 @@ void Script::fail(const Context::Thrown& thrown) const {
                        word.str(1));
   }
   throw Error(ErrorKind::Failed,
-              core_->services.without_secrets(
+              secrets().taken_out_of(
                   fmt::format("{}{}: {}", path_, line > 0 ? fmt::format(", line {}", line) : "", thrown.message)),
               hint);
 }

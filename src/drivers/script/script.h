@@ -6,6 +6,7 @@
 
 #include "base/cancellation.h"
 #include "base/clock.h"
+#include "base/secrets.h"
 #include "config/options.h"
 #include "drivers/script/context.h"
 
@@ -26,7 +27,7 @@ class Script {
 
   // Throws if all its calls together have taken too long.
   void check_total_time() const;
-  [[nodiscard]] bool shows_secret(const std::string& text) const;
+  [[nodiscard]] const Secrets& secrets() const;
 
  private:
   struct Core;

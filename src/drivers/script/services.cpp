@@ -12,35 +12,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-// As encodeURIComponent does.
-std::string as_in_url(const std::string& text) {
-  std::string out;
-  for (const char c : text) {
-    const bool is_kept = std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-                         std::string_view("-_.!~*'()").find(c) != std::string_view::npos;
-    out += is_kept ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return out;
-}
-
 }  // namespace
 
-std::string Services::without_secrets(std::string text) const {
-  for (const std::string& secret : secrets_) {
-    const std::string quoted = Json(secret).dump(-1, ' ', false, Json::error_handler_t::replace);
-    for (const std::string& form : {secret, as_in_url(secret), quoted.substr(1, quoted.size() - 2)}) {
-      for (size_t at = 0; !form.empty() && (at = text.find(form, at)) != std::string::npos; at += 3)
-        text.replace(at, form.size(), "...");
-    }
-  }
-  return text;
-}
-
 void Services::log(const std::string& text) const {
-  std::string shown = without_secrets(text);
-  std::ranges::replace_if(
-      shown, [](char c) { return std::iscntrl(static_cast<unsigned char>(c)) != 0 && c != '\n' && c != '\t'; }, '?');
-  fmt::print(stderr, "{}: {}\n", script_name_, shown);
+  fmt::print(stderr, "{}: {}\n", script_name_, secrets_.for_log(text));
 }
 
 std::string Services::open(File file, const std::string& name) {
@@ -93,6 +68,14 @@ std::string Services::request(const Json& wanted, Cancellation& cancellation) {
   if (!http_) http_ = std::make_unique<HttpClient>();
   HttpResponse response = http_->send(request, cancellation);
   if (wanted.at("wantsBytes")) append_hex(response.body, std::exchange(response.body, ""));
+  const std::string type = lowercase(response.headers.contains("content-type") ? response.headers["content-type"] : "");
+  if (const size_t at = type.find("charset="); at != std::string::npos && !is_utf8(response.body)) {
+    std::string encoding = type.substr(at + 8, type.find(';', at) - at - 8);
+    std::erase(encoding, '"');
+    const File file = File::temporary();
+    file.write(response.body);
+    response.body = records::read_text(file, "the answer", encoding);
+  }
   if (!is_utf8(response.body))
     throw Error(ErrorKind::Failed, "the answer is not UTF-8", "Ask for its bytes with binary: true");
   if (response.body.starts_with("\xef\xbb\xbf")) response.body.erase(0, 3);

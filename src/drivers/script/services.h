@@ -7,6 +7,7 @@
 
 #include "base/cancellation.h"
 #include "base/file.h"
+#include "base/secrets.h"
 #include "drivers/records/input.h"
 #include "net/http_client.h"
 
@@ -16,13 +17,13 @@ namespace syncline::script {
 class Services {
  public:
   // `secrets` are the values that no message may show.
-  Services(std::string script_name, std::vector<std::string> secrets)
-      : script_name_(std::move(script_name)), secrets_(std::move(secrets)) {}
+  Services(std::string script_name, const std::vector<std::string>& secrets)
+      : script_name_(std::move(script_name)), secrets_(secrets) {}
 
   // Gives JSON. An Error is for the script to catch.
   std::string call(std::string_view service, const nlohmann::json& arguments, Cancellation& cancellation);
 
-  [[nodiscard]] std::string without_secrets(std::string text) const;
+  [[nodiscard]] const Secrets& secrets() const { return secrets_; }
 
  private:
   struct OpenFile {
@@ -39,7 +40,7 @@ class Services {
   void log(const std::string& text) const;
 
   std::string script_name_;
-  std::vector<std::string> secrets_;
+  Secrets secrets_;
   std::map<int, OpenFile> files_;
   int last_handle_ = 0;
   std::unique_ptr<HttpClient> http_;

@@ -48,25 +48,35 @@ class ScriptSource final : public records::RecordSource {
 
   void run(Briefing& briefing, Harvest& harvest, Reading& reading) const {
     const std::string state = briefing.state();
+    const Script* running = nullptr;
     Script script(path_, briefing.options(), state, cancellation_, [&](auto service, auto first, auto second) {
       if (service != "emit") return answer_about_ids(briefing, service, first);
+      // A short one may be in any text by chance.
+      if (running != nullptr && running->secrets().are_in(second, 8))
+        throw Error(ErrorKind::Failed, path_ + ": a record holds a secret, and would be stored in the clear");
       harvest.add(first, second);
       return std::optional<std::string>("");
     });
+    running = &script;
     const Json end = read_all(script, briefing.options().payload);
     reading.state = end.at("state");
     reading.keeps_ids = end.at("usesIds");
-    reading.is_incremental = end.value("incremental", end.at("implied") || !state.empty() || !reading.state.empty());
+    reading.is_incremental =
+        end.value("incremental", end.at("implied") || briefing.was_incremental() || !reading.state.empty());
+    // A table whose set was empty has lost its rows. One that was not named is left alone.
+    for (const TableName& fed : briefing.fed_tables()) {
+      if (std::ranges::count(end.at("named"), Json(fed.name)) > 0) harvest.crops()[fed].outline.name = fed;
+    }
     if (reading.state.size() > kMostStateBytes)
       throw Error(ErrorKind::Failed, path_ + ": its state is larger than 1 MB");
-    if (script.shows_secret(reading.state))
+    if (script.secrets().are_in(reading.state, 1))
       throw Error(ErrorKind::Failed, path_ + ": its state holds a secret, and would be stored in the clear");
   }
 
   void gather(Briefing& briefing, Reading& reading) override {
     Harvest harvest(briefing);
     run(briefing, harvest, reading);
-    // A full read without any row meets the guard. With some, a table that it does not name is left alone.
+    // A full read without any row meets the guard.
     if (reading.is_incremental || harvest.crops().empty()) {
       for (const TableName& fed : briefing.fed_tables()) harvest.crops()[fed].outline.name = fed;
     }

@@ -22,10 +22,11 @@ class ScriptWriter final : public Outlet::Writer {
     start_ = fmt::format(R"({{"table":{},"fields":{})", Json(table_.name.name).dump(), fields.dump());
   }
 
-  void write(Rows rows, std::span<const Outlet::Status> statuses) override {
+  std::vector<Outlet::Refusal> write(Rows rows, std::span<const Outlet::Status> statuses) override {
     script_.call("write", fmt::format(R"({},"statuses":{},"rows":{}}})", start_,
                                       Json(std::vector(statuses.begin(), statuses.end())).dump(),
                                       rows_for_script(rows, table_.columns)));
+    return {};
   }
   void finish() override {}
 

@@ -34,6 +34,7 @@ class InnerBriefing final : public Briefing {
   std::optional<Kind> wanted_kind(const TableName& table, const std::string& column) override {
     return options_of(table).transform.empty() ? outer_.wanted_kind(table, column) : std::nullopt;
   }
+  bool was_incremental() override { return outer_.was_incremental(); }
   std::string state() override { return outer_.state(); }
   bool is_known(const TableName& table, const std::string& id) override { return outer_.is_known(table, id); }
   std::vector<std::string> known_ids(const TableName& table, std::int64_t before) override {
@@ -72,6 +73,9 @@ class TransformedSource final : public records::RecordSource {
       : RecordSource(inner->identity()), inner_(std::move(inner)), cancellation_(cancellation) {}
 
   void release() override { inner_->release(); }
+  void acknowledge() override {
+    if (inner_->intake() != nullptr) inner_->intake()->acknowledge();
+  }
   std::vector<std::string> other_objects() override { return inner_->other_objects(); }
   void check_access(const Table& table, const std::string& filter) override {
     transformed_.contains(table.name) ? RecordSource::check_access(table, "") : inner_->check_access(table, filter);
@@ -130,16 +134,16 @@ class TransformedSource final : public records::RecordSource {
 
   std::optional<Readable> transform(const Table& table, const TableOptions& options, Script& script, Harvest& harvest,
                                     Briefing& briefing, Reading& reading) {
+    const bool is_incremental = reading.is_incremental && !reading.whole.contains(table.name);
     ReadRequest request{.table = &table,
                         .columns = table.columns,
                         .filter = options.where,
-                        .with_deleted = reading.is_incremental,
+                        .with_deleted = is_incremental,
                         .batch_bytes = size_t{1} << 18U};
     const std::vector<Column> recalled = briefing.recall(table.name).columns;
     Harvest::Crop& crop = harvest.crops()[table.name];
     records::Outline& outline = crop.outline;
-    outline = {
-        .name = table.name, .has_fixed_columns = !reading.is_incremental, .is_incremental = reading.is_incremental};
+    outline = {.name = table.name, .has_fixed_columns = !is_incremental, .is_incremental = is_incremental};
     for (Column& column : request.columns) {
       if (column.type.kind == Kind::Array) column.type.kind = Kind::Json;
       const Type& type = column.type;
@@ -154,8 +158,10 @@ class TransformedSource final : public records::RecordSource {
       throw Error(ErrorKind::Usage,
                   "its transform changes or makes the key, so the deletes of an incremental read would find no row");
     outline.is_key_distinct = !changes_key && options.key.empty() && table.enforces(outline.key);
-    if (crop.offsets.empty() && recalled.empty() && table.estimated_rows == 0) {
+    if (crop.offsets.empty() && recalled.empty()) {
       Table empty = table;
+      if (std::exchange(empty.estimated_rows, 0) > 0)
+        reading.notes.push_back(fmt::format("{} drops every row of {}", options.transform, table.name.display()));
       return Readable{std::move(empty), [](const ReadRequest& /*request*/, const BatchSink& /*sink*/) {}};
     }
     std::optional<Readable> result = records::infer_table(outline, harvest.scan_of(crop), briefing, reading.notes);

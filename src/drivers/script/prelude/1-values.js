@@ -15,7 +15,7 @@ function ask(service, ...parts) {
 
 class Decimal {
   constructor(text) {
-    this.text = String(text);
+    this.text = String(text).replace(/^(?:\+|(-))?0*(?=\d)/, "$1");
     if (!/^(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?|NaN|-?Infinity)$/.test(this.text)) {
       throw new TypeError(`${stringify(this.text)} is no decimal`);
     }
@@ -23,6 +23,10 @@ class Decimal {
   }
   toString() {
     return this.text;
+  }
+  [Symbol.toPrimitive](hint) {
+    if (hint === "default") throw new TypeError("+ and == are unclear for a Decimal: use its text, or Number() of it");
+    return hint === "number" ? Number(this.text) : this.text;
   }
   toJSON() {
     return /\d/.test(this.text) ? rawJSON(this.text) : this.text;
@@ -111,7 +115,8 @@ function encodeObject(value) {
   return [Tag.json, given !== undefined && stringify(JSON.parse(given)) === text ? given : text];
 }
 
-function encode(value) {
+// `field` is a name or an index, for messages.
+function encode(value, field) {
   switch (typeof value) {
     case "string":
     case "boolean":
@@ -124,9 +129,12 @@ function encode(value) {
     case "undefined":
       return null;
     case "object":
+      if (value instanceof Date && !(value instanceof DateTime) && Number.isNaN(value.getTime())) {
+        throw new RangeError(`field ${field} has an invalid Date`);
+      }
       return value === null ? null : encodeObject(value);
     default:
-      throw new TypeError(`a ${typeof value} cannot be a value`);
+      throw new TypeError(`field ${field} has a ${typeof value}, which cannot be a value`);
   }
 }
 

@@ -53,7 +53,8 @@ function addRow(batch, row, status) {
 
 function addObject(table, object, status = "added") {
   if (typeof object !== "object" || object === null || Array.isArray(object) || object instanceof Promise) {
-    throw new TypeError(`a row is an object, and this is ${object instanceof Promise ? "a promise" : stringify(object)}`);
+    const shown = object instanceof Promise ? "a promise" : stringify(object);
+    throw new TypeError(`a row is an object, and this is ${shown}`);
   }
   const batch = batchOf(table, "objects", []);
   const row = [];
@@ -61,11 +62,12 @@ function addObject(table, object, status = "added") {
     let place = row.length;
     if (place >= batch.fields.length || batch.fields[place].name !== name) place = batch.places.get(name);
     if (place === undefined) batch.places.set(name, (place = batch.fields.push({ name }) - 1));
-    row[place] = weigh(encode(object[name]));
+    row[place] = weigh(encode(object[name], name));
   }
   addRow(batch, row, status);
 }
 
+// Gives its table.
 function addSet(set, usualTable) {
   const table = set.table === undefined || set.table === null ? usualTable : String(set.table);
   const shape = stringify(set.fields);
@@ -77,8 +79,9 @@ function addSet(set, usualTable) {
     } else {
       const values = record.values;
       const row = new Array(values.length);
-      for (let i = 0; i < values.length; ++i) row[i] = weigh(encode(values[i]));
+      for (let i = 0; i < values.length; ++i) row[i] = weigh(encode(values[i], i));
       addRow(batchOf(table, shape, set.fields), row, record.status);
     }
   }
+  return table;
 }

@@ -2,10 +2,14 @@
 
 /* exported enter */
 /* global host, parseJson, stringify, decode, Decimal, DateTime, Json, FieldInfo, Record, RecordSet, STATUSES, java,
-   openWriters, http, sleep, console, ScriptSession, session, batches, isFull, flushBatches, addObject, addSet, batchOf */
+   openWriters, http, sleep, console, ScriptSession, session, batches, isFull, flushBatches, addObject, addSet,
+   batchOf */
 
-const givenState = {};
-let ownsState = false; // an old script may have a variable of that name
+let state = {};
+let hasReadState = false;
+let ownsState = false; // an old script may have a variable of that name, which it sets before it reads it
+const namedTables = new Set();
+let repeats = { text: null, count: 0 };
 let usualTable = "";
 let generator = null;
 let isStuck = false; // a generator that was stopped in mid-step would never answer
@@ -35,7 +39,7 @@ function take(result) {
   if (result === null || result === undefined) return 0;
   let count = 0;
   for (const part of Array.isArray(result) ? result : [result]) {
-    if (part instanceof RecordSet) addSet(part, usualTable);
+    if (part instanceof RecordSet) namedTables.add(addSet(part, usualTable));
     else if (part instanceof Record) addSet(new RecordSet().add(part), usualTable);
     else addObject(usualTable, part);
     count += part instanceof RecordSet ? part.size() : 1;
@@ -45,6 +49,12 @@ function take(result) {
 
 function isIterator(result) {
   return typeof result === "object" && result !== null && typeof result.next === "function";
+}
+
+function checkRepeats(text) {
+  repeats = repeats.count === 0 || repeats.text === text ? { text, count: repeats.count + 1 } : null;
+  if (repeats === null || repeats.count < 5000) return;
+  throw new Error("read gives the same rows at each call. It is called until it gives none, or make it a generator");
 }
 
 // Gives whether there is more.
@@ -62,14 +72,16 @@ async function readSome() {
       generator = result;
     } else if (take(result) === 0) {
       return false;
+    } else if (repeats !== null) {
+      checkRepeats(stringify(result));
     }
   }
   return true;
 }
 
 function stateText() {
-  const state = ownsState ? givenState : globalThis.state;
-  const text = typeof state === "object" && state !== null && !Array.isArray(state) ? stringify(state) : "{}";
+  const isObject = typeof state === "object" && state !== null && !Array.isArray(state);
+  const text = isObject && !ownsState ? stringify(state) : "{}";
   return text === "{}" ? "" : text;
 }
 
@@ -110,16 +122,26 @@ async function transformRows({ table, names, key, remarks, rows, incremental }) 
 }
 
 const calls = {
-  prepare({ state, params, secrets, table }) {
-    Object.assign(givenState, state === "" ? {} : JSON.parse(state));
+  prepare({ state: stored, params, secrets, table }) {
+    if (stored !== "") state = JSON.parse(stored);
+    Object.defineProperty(globalThis, "state", {
+      configurable: true,
+      get() {
+        hasReadState = true;
+        return state;
+      },
+      set(value) {
+        ownsState = ownsState || !hasReadState;
+        state = value;
+      },
+    });
     usualTable = table;
     const nothing = () => undefined;
     const offered = { Decimal, DateTime, Json, FieldInfo, Record, RecordSet, http, sleep, console, ScriptSession };
     const ofJava = { ...java.io, java, Packages: { java }, importPackage: nothing, importClass: nothing };
-    Object.assign(globalThis, offered, ofJava, { state: givenState, params, secrets, print: console.log });
+    Object.assign(globalThis, offered, ofJava, { params, secrets, print: console.log });
   },
   async openReader([payload, limit]) {
-    ownsState = globalThis.state !== givenState;
     reader = need("read");
     await callIfThere("openReader", payload, limit);
   },
@@ -137,7 +159,8 @@ const calls = {
     }
     for (const each of openWriters) each.close();
     const { incremental, usesIds, hasChanges } = session;
-    return { state: stateText(), incremental, implied: usesIds || Boolean(hasChanges), usesIds };
+    const implied = usesIds || Boolean(hasChanges);
+    return { state: stateText(), incremental, implied, usesIds, named: [...namedTables] };
   },
   async openWriter([payload]) {
     writer = need("write");
