@@ -13,6 +13,8 @@ struct Address {
   struct Host {
     std::string name;
     std::string port;
+
+    bool operator==(const Host&) const = default;
   };
 
   std::string scheme;  // "postgres", "mysql", "sqlite", "file", "script", "adapter" or "site"
@@ -23,6 +25,8 @@ struct Address {
   std::vector<std::pair<std::string, std::string>> parameters;
   std::string ssh;      // the host to go through, if any
   int tunnel_port = 0;  // where that makes the database appear on this machine
+
+  bool operator==(const Address&) const = default;
 
   // Throws ErrorKind::Usage. The message never quotes a URL, in which any part may be a misplaced password.
   static Address parse(std::string_view text);

@@ -28,10 +28,13 @@ void Cancellation::check() const {
   }
 }
 
-void Cancellation::sleep(std::chrono::milliseconds period) {
+bool Cancellation::rest(std::chrono::milliseconds period) {
   std::unique_lock lock(mutex_);
-  wake_.wait_for(lock, period, [this] { return requested(); });
-  check();
+  return !wake_.wait_for(lock, period, [this] { return requested(); });
+}
+
+void Cancellation::sleep(std::chrono::milliseconds period) {
+  if (!rest(period)) check();
 }
 
 }  // namespace syncline

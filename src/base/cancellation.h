@@ -29,6 +29,8 @@ class Cancellation {
   [[nodiscard]] bool requested() const { return requested_; }
   // Throws ErrorKind::Cancelled after a request.
   void check() const;
+  // Sleeps, but wakes and gives false at a request.
+  bool rest(std::chrono::milliseconds period);
   // Sleeps, but wakes and throws at a request.
   void sleep(std::chrono::milliseconds period);
 

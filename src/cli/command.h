@@ -9,13 +9,24 @@
 #include "base/cancellation.h"
 #include "connector/registry.h"
 
+namespace syncline::server {
+class Outside;
+}
+
 namespace syncline::cli {
+
+class Signals;
 
 struct Invocation {
   const Registry& drivers;
   Cancellation& cancellation;
+  server::Outside& outside;
+  Signals& signals;
   bool json = false;
 };
+
+// Whichever command has it, adapters and sites come from that file.
+constexpr auto kJobFileOption = "--config,-c";
 
 // An option or a positional argument, as the command line's parser needs it.
 struct Parameter {
@@ -44,6 +55,9 @@ Command detach_command();
 Command subscriber_command();
 Command publish_command();
 Command conflicts_command();
+Command serve_command(const std::string& version);
+Command token_command();
+Command adapter_command();
 Command reference_command();
 
 }  // namespace syncline::cli

@@ -4,6 +4,7 @@
 #include "cli/publisher_arguments.h"
 #include "config/values.h"
 #include "publish/settlement.h"
+#include "report/publishing.h"
 
 namespace syncline::cli {
 namespace {
@@ -15,24 +16,9 @@ struct Request {
   bool only_waiting = false;
 };
 
-Json conflict_json(const Conflict& conflict) {
-  return {{"id", conflict.id},
-          {"subscriber", conflict.subscriber},
-          {"table", conflict.table.display()},
-          {"key", Json::parse(conflict.key_text)},
-          {"kind", name_of(conflict.kind)},
-          {"waiting", conflict.waits_at != 0},
-          {"winner", conflict.winner == Winner::Nobody ? Json() : Json(name_of(conflict.winner))},
-          {"columns", conflict.contested},
-          {"cause", conflict.cause},
-          {"time", time_text(conflict.noted)},
-          {"publisher_row", Json::parse(conflict.publisher_text)},
-          {"subscriber_row", Json::parse(conflict.subscriber_text)}};
-}
-
 void print_conflict(const Conflict& conflict) {
   const auto row = [](const std::string& text) {
-    return text == "null" ? "no row" : shortened(json_text(Json::parse(text)));
+    return text == "null" ? "no row" : shortened(json_text(row_json(text)));
   };
   std::string verdict = conflict.waits_at != 0 ? "WAITS" : "cleared";
   if (conflict.winner != Winner::Nobody)
@@ -45,18 +31,15 @@ void print_conflict(const Conflict& conflict) {
 }
 
 // They are printed as they are read, since there may be many.
-void list(Desk& desk, bool only_waiting, bool json) {
+void list(Publisher& publisher, bool only_waiting, bool json) {
   std::uint64_t all = 0;
   std::uint64_t waiting = 0;
   if (json) fmt::print("{{\"conflicts\": [");
-  if (desk.store.conflicts.table.is_in(desk.target->tables())) {
-    desk.store.publication();  // for its version
-    desk.store.conflicts.list(only_waiting, [&](const Conflict& conflict) {
-      json ? fmt::print("{}\n{}", all > 0 ? "," : "", json_text(conflict_json(conflict))) : print_conflict(conflict);
-      ++all;
-      waiting += conflict.waits_at != 0 ? 1 : 0;
-    });
-  }
+  each_conflict(publisher, only_waiting, [&](const Conflict& conflict) {
+    json ? fmt::print("{}\n{}", all > 0 ? "," : "", json_text(conflict_json(conflict))) : print_conflict(conflict);
+    ++all;
+    waiting += conflict.waits_at != 0 ? 1 : 0;
+  });
   if (json) {
     fmt::print("\n], \"waiting\": {}}}\n", waiting);
     return;
@@ -79,7 +62,7 @@ int run(const PublisherArguments& arguments, const Request& request, const Invoc
   } else if (request.reverse) {
     reverse_conflict(publisher, *request.reverse);
   } else {
-    list(*publisher.desk(), request.only_waiting, invocation.json);
+    list(publisher, request.only_waiting, invocation.json);
     return kExitDone;
   }
   invocation.json ? print_json({{"exit_status", kExitDone}})

@@ -17,10 +17,10 @@ std::shared_ptr<JobArguments> JobArguments::declare(Command& command, const std:
   self->command_ = command.name;
   command.parameters.push_back({"ARGUMENTS", positional,
                                 "An address is postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, a SQLite, "
-                                "CSV, JSON Lines or Parquet file, a folder, script:PATH.js, or "
+                                "CSV, JSON Lines or Parquet file, a folder, script:PATH.js, adapter:ID, or "
                                 "the name of a connection.",
                                 true, [self](std::string_view word) { self->words_.emplace_back(word); }});
-  command.parameters.push_back({"--config,-c", "FILE", "Take jobs and connections from this file.", false,
+  command.parameters.push_back({kJobFileOption, "FILE", "Take jobs and connections from this file.", false,
                                 [self](std::string_view path) { self->file_ = path; }});
   for (const OptionSpec& spec : sync_options()) {
     if (!takes(spec)) continue;

@@ -9,32 +9,11 @@
 namespace syncline::cli {
 namespace {
 
-Json counts_json(const Counts& counts) {
-  return {{"inserted", counts.inserted}, {"updated", counts.updated}, {"deleted", counts.deleted}};
-}
-
 std::string counts_text(const Counts& counts) {
   return fmt::format("+{} ~{} -{}", with_separators(counts.inserted), with_separators(counts.updated),
                      with_separators(counts.deleted));
 }
 
-// A lock needs a person, whatever else has gone wrong.
-int exit_status_of(const std::vector<Outcome>& outcomes) {
-  for (const int status : {kExitHeld, kExitFailed, kExitUsage}) {
-    if (std::ranges::any_of(
-            outcomes, [&](const Outcome& each) { return each.error && cli::exit_status_of(*each.error) == status; }))
-      return status;
-  }
-  return std::ranges::any_of(outcomes, [](const Outcome& each) { return each.waiting > 0; }) ? kExitRejects : kExitDone;
-}
-
-double behind_seconds(const Backlog& backlog) {
-  return backlog.oldest == 0
-             ? 0
-             : std::max(0.0, static_cast<double>(temporal::now() - backlog.oldest) / temporal::kMicrosPerSecond);
-}
-
-Json time_json(std::int64_t time) { return time == 0 ? Json() : Json(time_text(time)); }
 std::string short_time(std::int64_t time) { return time == 0 ? "-" : time_text(time).substr(0, 19); }
 
 std::string state_of(const Subscriber& subscriber) {
@@ -46,25 +25,15 @@ std::string state_of(const Subscriber& subscriber) {
 
 int show_outcomes(const std::vector<Outcome>& outcomes, bool json) {
   const int status = exit_status_of(outcomes);
-  Json list = Json::array();
   std::vector<std::vector<std::string>> rows = {
       {"subscriber", "result", "imported", "exported", "conflicts", "waiting", "time"}};
   for (const Outcome& each : outcomes) {
-    list.push_back({{"name", each.name},
-                    {"status", name_of(each.status)},
-                    {"imported", counts_json(each.imported)},
-                    {"exported", counts_json(each.exported)},
-                    {"conflicts", each.conflicts},
-                    {"waiting", each.waiting},
-                    {"seconds", each.seconds},
-                    {"notes", each.notes}});
-    if (each.error) list.back()["error"] = json_of(*each.error);
     rows.push_back({each.name, std::string(name_of(each.status)), counts_text(each.imported),
                     counts_text(each.exported), with_separators(each.conflicts), with_separators(each.waiting),
                     spoken_seconds(each.seconds)});
   }
   if (json) {
-    print_json({{"exit_status", status}, {"subscribers", list}});
+    print_json(outcomes_json(outcomes));
   } else {
     print_columns(rows, 2);
     for (const Outcome& each : outcomes) {
@@ -78,43 +47,6 @@ int show_outcomes(const std::vector<Outcome>& outcomes, bool json) {
     if (each.error) print_error(*each.error, "subscriber " + each.name);
   }
   return status;
-}
-
-Json subscribers_json(const std::vector<SubscriberReport>& reports, size_t most_log_entries) {
-  Json list = Json::array();
-  for (const auto& [subscriber, backlog, entries] : reports) {
-    Json log = Json::array();
-    for (const LogEntry& entry : std::span(entries).first(std::min(entries.size(), most_log_entries))) {
-      log.push_back({{"cycle", entry.cycle},
-                     {"direction", entry.is_export ? "export" : "import"},
-                     {"started", time_json(entry.started)},
-                     {"updated_at", time_json(entry.updated)},
-                     {"last_transaction", time_json(entry.last_transaction)},
-                     {"outcome", entry.outcome}});
-      log.back().update(counts_json(entry.counts));
-    }
-    Json directions = Json::object();
-    for (const auto& [tables, direction] : subscriber.settings.directions)
-      directions[tables] = split(kDirections, '|').at(static_cast<size_t>(direction));
-    Json filters = Json::object();
-    for (const auto& [tables, filter] : subscriber.settings.filters) filters[tables] = filter;
-    list.push_back({{"name", subscriber.name},
-                    {"description", subscriber.description},
-                    {"address", subscriber.address},
-                    {"site_number", subscriber.number},
-                    {"active", subscriber.active},
-                    {"service_lock", subscriber.service_lock.empty() ? Json() : Json(subscriber.service_lock)},
-                    {"tables", subscriber.settings.tables},
-                    {"excludes", subscriber.settings.excludes},
-                    {"filters", filters},
-                    {"directions", directions},
-                    {"behind_changes", backlog.changes},
-                    {"behind_seconds", behind_seconds(backlog)},
-                    {"last_served", time_json(subscriber.progress.confirmed.time)},
-                    {"waiting_conflicts", subscriber.progress.waiting},
-                    {"log", log}});
-  }
-  return list;
 }
 
 void print_subscribers(const std::vector<SubscriberReport>& reports) {

@@ -3,14 +3,13 @@
 #include <vector>
 
 #include "cli/json.h"
-#include "publish/administration.h"
+#include "report/publishing.h"
 
 namespace syncline::cli {
 
 // Prints them with their errors, and gives the exit status.
 int show_outcomes(const std::vector<Outcome>& outcomes, bool json);
 
-Json subscribers_json(const std::vector<SubscriberReport>& reports, size_t most_log_entries);
 void print_subscribers(const std::vector<SubscriberReport>& reports);
 void print_log(const SubscriberReport& report, size_t most_entries);
 

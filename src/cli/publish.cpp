@@ -6,6 +6,7 @@
 #include "cli/publisher_arguments.h"
 #include "config/values.h"
 #include "publish/publishing.h"
+#include "server/outside.h"
 
 namespace syncline::cli {
 namespace {
@@ -53,6 +54,7 @@ int run(const PublisherArguments& arguments, PublishOptions options, const Invoc
   options.max_delete = arguments.run.max_delete;
   options.parallel = arguments.run.parallel;
   options.memory_bytes = arguments.run.memory_bytes;
+  options.open_other = invocation.outside.open_site();
   Progress progress;
   const Environment environment{invocation.drivers, invocation.cancellation, progress};
   if (!arguments.policies.empty()) {
@@ -85,7 +87,7 @@ Command publish_command() {
   add_option(
       command, "on-service-lock", "COMMAND",
       "Run this shell command when a subscriber gets a service lock, with SYNCLINE_SUBSCRIBER and SYNCLINE_REASON set.",
-      [options](std::string_view text) { options->on_service_lock = text; });
+      [options](std::string_view text) { options->on_service_lock.text = text; });
   PublisherArguments::declare_policies(command, arguments);
   command.run = [arguments, options](const Invocation& invocation) { return run(*arguments, *options, invocation); };
   return command;

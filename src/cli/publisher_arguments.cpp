@@ -23,6 +23,11 @@ void add_option(Command& command, const std::string& name, const std::string& va
                                 }});
 }
 
+void add_job_file_option(Command& command) {
+  command.parameters.push_back(
+      {kJobFileOption, "FILE", "The job file. Default: syncline.yaml.", false, [](std::string_view) {}});
+}
+
 std::pair<std::string, std::string> parse_assignment(std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string_view::npos) throw Error(ErrorKind::Usage, "expected a table, = and a value");
@@ -35,7 +40,7 @@ std::shared_ptr<PublisherArguments> PublisherArguments::declare(Command& command
   command.parameters.push_back({"ARGUMENTS", positional,
                                 "A database is an address, as for sync, or the name of a connection.", true,
                                 [self](std::string_view word) { self->words.emplace_back(word); }});
-  command.parameters.push_back({"--config,-c", "FILE", "Take connections from this file.", false,
+  command.parameters.push_back({kJobFileOption, "FILE", "Take connections from this file.", false,
                                 [self](std::string_view path) { self->file = path; }});
   for (const std::string_view name : shared) {
     const OptionSpec* spec = find_option(name);

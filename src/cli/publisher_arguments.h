@@ -29,6 +29,9 @@ struct PublisherArguments {
 void add_option(Command& command, const std::string& name, const std::string& value_name, const std::string& help,
                 const std::function<void(std::string_view)>& set, bool repeatable = false);
 
+// For a command that takes nothing else from the file than Invocation::outside does.
+void add_job_file_option(Command& command);
+
 // NAME=VALUE, at the first equals sign.
 std::pair<std::string, std::string> parse_assignment(std::string_view text);
 

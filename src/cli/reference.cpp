@@ -1,9 +1,11 @@
 // The reference page and the job file's JSON Schema, both made from the options' declarations.
+#include <fmt/format.h>
 #include "base/strings.h"
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/output.h"
 #include "config/options.h"
+#include "config/service_sections.h"
 
 namespace syncline::cli {
 namespace {
@@ -19,6 +21,11 @@ Json closed_object(const Json& properties) {
           {"properties", properties},
           {"patternProperties", {{"^(x-|<<$)", Json::object()}}},
           {"additionalProperties", false}};
+}
+
+Json or_empty(Json object) {
+  object["type"] = {"object", "null"};
+  return object;
 }
 
 Json option_schema(const OptionSpec& spec) {
@@ -38,6 +45,22 @@ Json option_schema(const OptionSpec& spec) {
   return schema;
 }
 
+Json section_schema(std::string_view section) {
+  const Json value = definition("value");
+  const Json list = {{"anyOf", {value, {{"type", "array"}, {"items", value}}}}};
+  Json properties = Json::object();
+  for (const ServiceKey& key : service_keys()) {
+    if (std::ranges::count(split(key.sections, '|'), section) == 0) continue;
+    Json& schema = properties[std::string(key.name)] = {{"description", key.help}};
+    if (key.shape == ServiceKey::Shape::One) {
+      schema["allOf"] = Json::array({key.name == "database" ? definition("connection") : value});
+    } else {
+      schema.update(key.shape == ServiceKey::Shape::List ? list : map_of(list));
+    }
+  }
+  return properties;
+}
+
 Json job_file_schema() {
   Json of_table = Json::object();
   Json of_run = Json::object();
@@ -45,7 +68,10 @@ Json job_file_schema() {
     of_run[std::string(spec.name)] = option_schema(spec);
     if (spec.set_for_table != nullptr) of_table[std::string(spec.name)] = option_schema(spec);
   }
+  Json of_publisher = section_schema("publishers");
+  for (const std::string& name : publisher_option_names()) of_publisher[name] = of_run.at(name);
   Json of_job = of_run;
+  of_job.update(section_schema("jobs"));
   of_job.update({{"source", definition("connection")},
                  {"target", definition("connection")},
                  {"overrides", map_of(closed_object(of_table))}});
@@ -55,8 +81,13 @@ Json job_file_schema() {
       {{"address", {{"type", "string"}}}, {"password", definition("value")}, {"ssh", {{"type", "string"}}}});
   connection["required"] = {"address"};
   Json schema = {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "syncline.yaml"}};
-  schema.update(closed_object(
-      {{"connections", map_of(definition("connection"))}, {"defaults", closed_object(of_run)}, {"jobs", map_of(job)}}));
+  schema.update(closed_object({{"connections", map_of(definition("connection"))},
+                               {"defaults", closed_object(of_run)},
+                               {"jobs", map_of(job)},
+                               {"publishers", map_of(closed_object(of_publisher))},
+                               {"adapters", map_of(or_empty(closed_object(section_schema("adapters"))))},
+                               {"sites", map_of(or_empty(closed_object(section_schema("sites"))))},
+                               {"server", closed_object(section_schema("server"))}}));
   schema["definitions"] = {{"value", {{"type", {"string", "number", "boolean"}}}},
                            {"connection", {{"anyOf", {{{"type", "string"}}, connection}}}}};
   return schema;
@@ -76,6 +107,12 @@ void print_page() {
     fmt::print("| `{}` | {} | {}{} |\n", usage, spec.set_for_table != nullptr ? "table" : "run", spec.help,
                repeatable ? " Repeatable." : "");
   }
+  fmt::print(
+      "\n## Keys for the server\n\nSee [the server guide](server.md). A publisher also takes `{}`.\n\n| Key | Under | "
+      "Meaning |\n|---|---|---|\n",
+      fmt::join(publisher_option_names(), "`, `"));
+  for (const ServiceKey& key : service_keys())
+    fmt::print("| `{}` | {} | {} |\n", key.name, fmt::join(split(key.sections, '|'), ", "), key.help);
 }
 
 }  // namespace

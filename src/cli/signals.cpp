@@ -10,7 +10,19 @@
 
 namespace syncline::cli {
 
+namespace {
+
 constexpr int kFinished = SIGUSR2;
+
+sigset_t block(int signal) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+}  // namespace
 
 Signals::Signals(Cancellation& cancellation) {
   // Both come as errors from the call that caused them.
@@ -20,15 +32,32 @@ Signals::Signals(Cancellation& cancellation) {
   sigemptyset(&signals);
   for (const int signal : {SIGINT, SIGTERM, kFinished}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  listener_ = std::thread([signals, &cancellation] {
+  listener_ = std::thread([this, signals, &cancellation] {
+    block(SIGHUP);
     int received = 0;
     if (sigwait(&signals, &received) != 0 || received == kFinished) return;
     cancellation.request();
-    const timespec patience{.tv_sec = 3};
+    const timespec patience{.tv_sec = patience_seconds_};
     if (sigtimedwait(&signals, nullptr, &patience) == kFinished) return;
     (void)std::fputs("syncline: interrupted\n", stderr);
     std::_Exit(kExitFailed);
   });
+}
+
+void Signals::serve() {
+  patience_seconds_ = 30;
+  block(SIGHUP);
+}
+
+bool Signals::wait_for_hangup(Cancellation& cancellation) {
+  const sigset_t hangup = block(SIGHUP);
+  const timespec second{.tv_sec = 1};
+  try {
+    const Cancellation::Hook hook(cancellation, [waiter = pthread_self()] { pthread_kill(waiter, SIGHUP); });
+    return sigtimedwait(&hangup, nullptr, &second) == SIGHUP && !cancellation.requested();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Signals::~Signals() {

@@ -15,7 +15,13 @@ class Signals {
   Signals(const Signals&) = delete;
   Signals& operator=(const Signals&) = delete;
 
+  // For a server, before it starts a thread: it has 30 seconds to end, and SIGHUP is kept for the next call.
+  void serve();
+  // Gives false after a second, or at the cancellation.
+  static bool wait_for_hangup(Cancellation& cancellation);
+
  private:
+  std::atomic<time_t> patience_seconds_ = 3;
   std::thread listener_;
 };
 

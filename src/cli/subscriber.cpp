@@ -5,6 +5,7 @@
 #include "cli/publisher_arguments.h"
 #include "config/values.h"
 #include "publish/publishing.h"
+#include "server/outside.h"
 
 namespace syncline::cli {
 namespace {
@@ -87,8 +88,10 @@ int run(Request& request, const Invocation& invocation) {
     request.wanted.policies = arguments.policies;
   }
   Publisher publisher(arguments.address(1), environment, 1);
-  const LinkOptions options = link_options(
-      {.max_delete = arguments.run.max_delete, .memory_bytes = arguments.run.memory_bytes}, environment, 1);
+  const LinkOptions options = link_options({.max_delete = arguments.run.max_delete,
+                                            .memory_bytes = arguments.run.memory_bytes,
+                                            .open_other = invocation.outside.open_site()},
+                                           environment, 1);
   switch (action) {
     case Action::Add: return show_notes(add_subscriber(publisher, request.wanted), invocation.json);
     case Action::List: return list(publisher, names, invocation.json);

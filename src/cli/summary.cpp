@@ -10,10 +10,6 @@
 namespace syncline::cli {
 namespace {
 
-double rate(const Counts& counts, double seconds) {
-  return seconds > 0 ? static_cast<double>(counts.written()) / seconds : 0;
-}
-
 std::vector<std::string> summary_row(std::string name, const Counts& counts, double seconds) {
   return {std::move(name),
           with_separators(counts.inserted),
@@ -24,30 +20,9 @@ std::vector<std::string> summary_row(std::string name, const Counts& counts, dou
           with_separators(static_cast<std::uint64_t>(rate(counts, seconds)))};
 }
 
-std::vector<std::string> notes_of(const TableReport& table) {
-  std::vector<std::string> notes = table.notes;
-  if (!table.statements.empty() && table.target_name != table.name) {
-    notes.push_back("it is named " + table.target_name.display() + " in the target");
-  }
-  if (table.counts.zero_dates > 0) notes.push_back(plural(table.counts.zero_dates, "all-zero date") + " became NULL");
-  if (table.counts.erased > 0) notes.push_back("erased " + plural(table.counts.erased, "marked row"));
-  return notes;
-}
-
 bool marked_rows(const TableReport& table) { return table.marks && table.counts.deleted > 0; }
 
 }  // namespace
-
-int exit_status_of(const RunReport& report) {
-  if (report.error) return exit_status_of(*report.error);
-  for (const int status : {kExitFailed, kExitUsage, kExitHeld}) {
-    for (const TableReport& table : report.tables) {
-      if (table.error && exit_status_of(*table.error) == status) return status;
-    }
-  }
-  const bool rejects = std::ranges::any_of(report.tables, [](const TableReport& t) { return t.counts.rejected > 0; });
-  return rejects ? kExitRejects : kExitDone;
-}
 
 std::string label_of(const RunReport& report, const TableReport& table) {
   if (!report.of_several_jobs) return table.name.display();
@@ -101,39 +76,6 @@ void print_summary(const RunReport& report, bool dry_run) {
     notes.push_back(plural(total.rejected, "row") + " did not fit. See why with: syncline rejects TARGET");
   }
   for (const std::string& note : notes) fmt::print("{}\n", printable(note));
-}
-
-Json summary_json(const RunReport& report, bool dry_run) {
-  Json tables = Json::array();
-  for (const TableReport& table : report.tables) {
-    Json entry = {{"name", table.name.display()},
-                  {"target", table.target_name.display()},
-                  {"status", table.status()},
-                  {"capture", table.capture},
-                  {"compared_in_full", table.compared},
-                  {"inserted", table.counts.inserted},
-                  {"updated", table.counts.updated},
-                  {"deleted", table.counts.deleted},
-                  {"rejected", table.counts.rejected},
-                  {"erased", table.counts.erased},
-                  {"zero_dates", table.counts.zero_dates},
-                  {"seconds", table.seconds},
-                  {"rows_per_second", rate(table.counts, table.seconds)},
-                  {"statements", table.statements},
-                  {"notes", notes_of(table)}};
-    if (!table.job.empty()) entry["job"] = table.job;
-    if (table.marks) entry["live_filter"] = fmt::format("{} IS NULL", kDeletedAt);
-    if (table.error) entry["error"] = json_of(*table.error);
-    tables.push_back(std::move(entry));
-  }
-  Json json = {{"exit_status", exit_status_of(report)},
-               {"dry_run", dry_run},
-               {"seconds", report.seconds},
-               {"tables", std::move(tables)},
-               {"source_statements", report.source_statements},
-               {"notes", report.notes}};
-  if (report.error) json["error"] = json_of(*report.error);
-  return json;
 }
 
 }  // namespace syncline::cli

@@ -12,6 +12,8 @@ struct Job {
   Address source;
   Address target;
   SyncOptions options;
+
+  bool operator==(const Job&) const = default;
 };
 
 }  // namespace syncline

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "config/service_sections.h"
 #include "config/yaml_document.h"
 
 namespace syncline {
@@ -37,17 +38,55 @@ Names names_of(const std::vector<Entry>& entries) {
 class JobFile::Reader {
  public:
   explicit Reader(const std::string& path) : document_(path) {
-    for (const Entry& section : document_.keys(document_.root(), {"connections", "defaults", "jobs"})) {
-      if (section.name == "defaults") {
-        defaults_ = document_.keys(section, option_names(false, {}));
-      } else {
-        (section.name == "jobs" ? jobs_ : connections_) = document_.entries(section);
-      }
-    }
+    const Names sections = {"connections", "defaults", "jobs", "server", "publishers", "adapters", "sites"};
+    const std::vector<Entry> given = document_.keys(document_.root(), sections);
+    const auto section = [&](const std::string& name) {
+      return find_entry(given, name) == nullptr ? Entry{name, YAML::Node(YAML::NodeType::Null)}
+                                                : *find_entry(given, name);
+    };
+    defaults_ = document_.keys(section("defaults"), option_names(false, {}));
+    server_ = document_.keys(section("server"), service_key_names("server"));
+    connections_ = document_.entries(section("connections"));
+    jobs_ = document_.entries(section("jobs"));
+    publishers_ = document_.entries(section("publishers"));
+    adapters_ = document_.entries(section("adapters"));
+    sites_ = document_.entries(section("sites"));
     // A mistake shows at once, also in a job that is not run now.
     for (const Entry& connection : connections_) (void)read_connection(connection, false);
-    for (const Entry& job : jobs_) (void)read_job(job, false);
+    (void)service(false);
   }
+
+  [[nodiscard]] ServiceConfig service(bool expand) const {
+    const ServiceSections read = sections(expand);
+    ServiceConfig config{.folder = document_.beside(""), .listen = read.listen(server_)};
+    for (const Entry& entry : jobs_) {
+      const Job job = read_job(entry, expand);
+      const std::vector<Entry> keys = job_keys(entry);
+      config.jobs.push_back({entry.name, job, read.schedule(keys, job.options.follow), read.hooks(keys, server_)});
+      if (job.options.follow && config.jobs.back().schedule.every)
+        document_.fail(entry, "a job cannot have both every and follow");
+    }
+    for (const Entry& entry : publishers_) {
+      if (has_job(entry.name)) document_.fail(entry, "a job has the name " + entry.name + " too");
+      config.jobs.push_back(read.publisher(entry, server_));
+    }
+    for (const Entry& entry : adapters_) config.adapters.push_back(read.adapter(entry));
+    for (const Entry& entry : sites_) config.sites.push_back(read.site(entry));
+    return config;
+  }
+
+  [[nodiscard]] AdapterConfig adapter(const std::string& id) const {
+    if (const Entry* entry = find_entry(adapters_, id)) return sections(true).adapter(*entry);
+    throw Error(ErrorKind::Usage, fmt::format("{} has no adapter {}", document_.path(), id),
+                "Add it under the key adapters.");
+  }
+
+  [[nodiscard]] std::optional<SiteConfig> site(const std::string& name) const {
+    const Entry* entry = find_entry(sites_, name);
+    return entry == nullptr ? std::nullopt : std::optional(sections(true).site(*entry));
+  }
+
+  [[nodiscard]] std::string state_path() const { return sections(true).state_path(server_); }
 
   [[nodiscard]] std::vector<Job> jobs(const Names& names) const {
     if (jobs_.empty()) throw Error(ErrorKind::Usage, document_.path() + " has no jobs", "Add one under the key jobs.");
@@ -71,6 +110,16 @@ class JobFile::Reader {
   }
 
  private:
+  [[nodiscard]] ServiceSections sections(bool expand) const {
+    return {document_, expand, [this, expand](const Entry& entry) { return read_place(entry, expand); }};
+  }
+
+  [[nodiscard]] std::vector<Entry> job_keys(const Entry& job) const {
+    Names own = service_key_names("jobs");
+    own.insert(own.end(), {"source", "target", "overrides"});
+    return document_.keys(job, option_names(false, own));
+  }
+
   // In each of these, without `expand`, what needs a variable is left out.
   [[nodiscard]] Address read_address(const Entry& entry, bool expand) const {
     const auto text = document_.text(entry, expand);
@@ -81,7 +130,9 @@ class JobFile::Reader {
     } else if (text) {
       document_.at(entry, [&] { address = Address::parse(*text); }, did_you_mean(*text, names_of(connections_)));
     }
-    if (address.is_path()) address.path = document_.beside(address.path);
+    if (address.scheme == "adapter" && find_entry(adapters_, address.path) == nullptr)
+      document_.fail(entry, "there is no adapter " + address.path, "Add it under the key adapters.");
+    if (address.is_path() && !address.scheme.empty()) address.path = document_.beside(address.path);
     return address;
   }
 
@@ -102,9 +153,13 @@ class JobFile::Reader {
                                   bool expand) const {
     const Entry* entry = find_entry(keys, side);
     if (entry == nullptr) document_.fail(job, fmt::format("job {} has no {}", job.name, side));
+    return read_place(*entry, expand);
+  }
+
+  [[nodiscard]] Address read_place(const Entry& entry, bool expand) const {
     const Entry* named =
-        entry->value.IsScalar() ? find_entry(connections_, document_.text(*entry, expand).value_or("")) : nullptr;
-    return read_connection(named == nullptr ? *entry : *named, expand);
+        entry.value.IsScalar() ? find_entry(connections_, document_.text(entry, expand).value_or("")) : nullptr;
+    return read_connection(named == nullptr ? entry : *named, expand);
   }
 
   // `into` is SyncOptions or Settings.
@@ -134,7 +189,7 @@ class JobFile::Reader {
   }
 
   [[nodiscard]] Job read_job(const Entry& entry, bool expand) const {
-    const std::vector<Entry> keys = document_.keys(entry, option_names(false, {"source", "target", "overrides"}));
+    const std::vector<Entry> keys = job_keys(entry);
     Job job{.name = entry.name,
             .source = read_side(entry, keys, "source", expand),
             .target = read_side(entry, keys, "target", expand),
@@ -151,6 +206,8 @@ class JobFile::Reader {
         for (const Entry& option : document_.keys(table, option_names(true, {}))) read_option(option, settings, expand);
       }
     }
+    if (!job.options.source_ssh.empty()) job.source.ssh = job.options.source_ssh;
+    if (!job.options.target_ssh.empty()) job.target.ssh = job.options.target_ssh;
     return job;
   }
 
@@ -158,6 +215,10 @@ class JobFile::Reader {
   std::vector<Entry> connections_;
   std::vector<Entry> defaults_;
   std::vector<Entry> jobs_;
+  std::vector<Entry> server_;
+  std::vector<Entry> publishers_;
+  std::vector<Entry> adapters_;
+  std::vector<Entry> sites_;
 };
 
 JobFile::JobFile(const std::string& path) : reader_(std::make_unique<Reader>(path)) {}
@@ -166,5 +227,9 @@ JobFile::~JobFile() = default;
 std::vector<Job> JobFile::jobs(const std::vector<std::string>& names) const { return reader_->jobs(names); }
 bool JobFile::has_job(const std::string& name) const { return reader_->has_job(name); }
 std::optional<Address> JobFile::connection(const std::string& name) const { return reader_->connection(name); }
+AdapterConfig JobFile::adapter(const std::string& id) const { return reader_->adapter(id); }
+std::optional<SiteConfig> JobFile::site(const std::string& name) const { return reader_->site(name); }
+std::string JobFile::state_path() const { return reader_->state_path(); }
+ServiceConfig JobFile::service() const { return reader_->service(true); }
 
 }  // namespace syncline

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "config/job.h"
+#include "config/service.h"
 
 namespace syncline {
 
@@ -22,6 +22,12 @@ class JobFile {
   [[nodiscard]] std::vector<Job> jobs(const std::vector<std::string>& names) const;
   [[nodiscard]] bool has_job(const std::string& name) const;
   [[nodiscard]] std::optional<Address> connection(const std::string& name) const;
+  // Throws if the file has none of that name.
+  [[nodiscard]] AdapterConfig adapter(const std::string& id) const;
+  [[nodiscard]] std::optional<SiteConfig> site(const std::string& name) const;
+  [[nodiscard]] std::string state_path() const;
+  // All of it, for the server.
+  [[nodiscard]] ServiceConfig service() const;
 
  private:
   class Reader;

@@ -63,6 +63,8 @@ struct TableOptions {
 struct DeleteLimit {
   double amount = 0;
   bool percent = false;
+
+  bool operator==(const DeleteLimit&) const = default;
 };
 
 struct SyncOptions {
@@ -88,6 +90,7 @@ struct SyncOptions {
   size_t parallel = default_parallel();
   size_t memory_bytes = size_t{64} << 20U;
 
+  bool operator==(const SyncOptions&) const = default;
   static size_t default_parallel();
 };
 

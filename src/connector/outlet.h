@@ -20,7 +20,8 @@ class Outlet {
   struct Traits {
     bool takes_changes = false;  // at least once; otherwise each table comes whole and replaces the last
     bool holds_one_table = false;
-    std::filesystem::path folder;  // for ledgers; empty if nothing is remembered
+    bool takes_any_source = false;  // otherwise a table belongs to the one that fed it first
+    std::filesystem::path folder;   // for ledgers; empty if nothing is remembered
   };
 
   // Of one change, which is sent again in the next run.

@@ -7,6 +7,9 @@
 
 namespace syncline {
 
+// GCC takes Kind::Json for a shadow of the alias in base/json.h.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 // Logical types, each with the one form that its Values take.
 enum class Kind : std::uint8_t {
   Boolean,      // integer 0 or 1
@@ -29,6 +32,7 @@ enum class Kind : std::uint8_t {
   Other,        // text, the engine's lossless form
   Any,          // no declared type
 };
+#pragma GCC diagnostic pop
 
 // How a column of a loosely typed engine changes what is stored in it.
 enum class Affinity : std::uint8_t { NotLoose, Keep, Text, Numeric, Real };

@@ -109,7 +109,14 @@ HttpClient::Try HttpClient::try_once(const HttpRequest& request, Cancellation& c
   set(CURLOPT_USERAGENT, "syncline");
   set(CURLOPT_ACCEPT_ENCODING, "");
   set(CURLOPT_NOSIGNAL, 1L);
+  if (!request.authority.empty()) {
+    set(CURLOPT_CAINFO, request.authority.c_str());
+    set(CURLOPT_CAPATH, nullptr);
+  }
   set(CURLOPT_TIMEOUT_MS, static_cast<long>(std::max<std::int64_t>(request.timeout.count(), 1)));
+  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(request.stall.count()));
+  if (request.stall.count() > 0) set(CURLOPT_CONNECTTIMEOUT, static_cast<long>(request.stall.count()));
   set(CURLOPT_WRITEFUNCTION, take_body);
   set(CURLOPT_WRITEDATA, &result.response);
   set(CURLOPT_HEADERFUNCTION, take_header);
@@ -155,7 +162,7 @@ HttpResponse HttpClient::send(HttpRequest request, Cancellation& cancellation) {
     if (asked > kLongestWait)
       result.failure += fmt::format(", with a wait of {} seconds", asked.value_or(kLongestWait).count());
     if (!result.may_pass || failures >= request.retries || asked > kLongestWait)
-      throw Error(ErrorKind::Failed, fmt::format("{}: {}", shown, result.failure));
+      throw Error(ErrorKind::Failed, fmt::format("{}: {}", shown, result.failure), "", result.may_pass ? kMayPass : "");
     cancellation.sleep(asked ? *asked : milliseconds(250 << std::min(failures, 7)));
     ++failures;
   }

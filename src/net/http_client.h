@@ -17,7 +17,9 @@ struct HttpRequest {
   std::map<std::string, std::string> headers;
   std::optional<std::string> body;
   std::chrono::milliseconds timeout{30'000};  // of each try
+  std::chrono::seconds stall{0};              // give up a try in which no byte moves for this long
   int retries = 5;
+  std::string authority;      // a PEM file to trust, instead of the system's
   std::vector<int> accepted;  // statuses that are no error, besides 200 to 299
 };
 
@@ -31,6 +33,9 @@ struct HttpResponse {
 class HttpClient {
  public:
   static constexpr size_t kMostBodyBytes = size_t{256} << 20U;
+
+  // The code of an Error that a later try may not meet.
+  static constexpr auto kMayPass = "may pass";
 
   HttpClient();
 

@@ -96,10 +96,11 @@ std::unique_ptr<Publisher::Lock> wait_for_lock(Publisher& publisher, int number)
 }
 
 std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscriber& wanted) {
-  Subscriber subscriber{.name = wanted.name,
-                        .description = wanted.description,
-                        .address = as_database(wanted.address).canonical(),
-                        .settings = wanted.settings};
+  Subscriber subscriber{
+      .name = wanted.name,
+      .description = wanted.description,
+      .address = (wanted.address.is_named() ? wanted.address : as_database(wanted.address)).canonical(),
+      .settings = wanted.settings};
   std::vector<std::string> notes;
   {
     const Pool<Desk>::Lease desk = publisher.desk();
@@ -115,6 +116,7 @@ std::vector<std::string> add_subscriber(Publisher& publisher, const NewSubscribe
     subscriber.settings.id = Mark::after(0).token;
     subscriber.settings.sealed_address = seal_address(wanted.address);
     desk->store.install();
+    if (subscriber.is_remote()) desk->store.holdings.install(desk->target->tables());
     // Triggers first, so that a failure leaves no subscriber that cannot be served.
     std::vector<Subscriber> all = others;
     all.push_back(subscriber);

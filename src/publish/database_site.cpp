@@ -106,9 +106,9 @@ class DatabaseSite final : public Site {
       const SiteTableState& state = store_.state.tables.at(number);
       const auto table = std::ranges::find(tables_, number, &SiteTable::number);
       const bool as_is = !is_defined_ || (table != tables_.end() && layout + 1 == state.layouts.size());
-      take({state.name,
-            as_is ? std::string(bytes)
-                  : relaid(bytes, state.layouts.at(layout), table == tables_.end() ? nullptr : &*table, layout)});
+      take({state.name, as_is ? std::string(bytes)
+                              : relaid(bytes, state.layouts.at(layout),
+                                       table == tables_.end() ? nullptr : &table->relayout(layout))});
     });
   }
 
@@ -333,33 +333,6 @@ class DatabaseSite final : public Site {
       if (items.size() > memory_bytes_ / 16) deliver();
     });
     deliver();
-  }
-
-  // Items of an earlier layout, for the present one. What no longer fits, or has no table, goes as a description.
-  static std::string relaid(std::string_view bytes, const Layout& layout, SiteTable* table, size_t number) {
-    std::vector<Column> old;
-    for (const Field& field : layout) old.push_back(field.column());
-    Buffer out;
-    for (Item item : items_in(bytes)) {
-      Arena arena;
-      std::string unfit = table == nullptr ? "its table is no longer published" : "";
-      const Packed written = item.after;
-      if (table != nullptr) {
-        if (!item.has(Item::kUnfit | Item::kRefused) && changes_dropped_field(layout, item)) {
-          item.flags |= Item::kNarrowed;
-          item.note = arena.keep(describe_row(written, old));
-        }
-        item.before = table->relayout(number).apply(item.before, arena);
-        item.after = table->relayout(number).apply(item.after, arena, &unfit);
-      }
-      if (!unfit.empty() && !item.has(Item::kUnfit | Item::kRefused)) {
-        item.flags |= Item::kUnfit;
-        item.note = arena.keep(unfit + '\n' + describe_row(written, old));
-        item.after.reset();
-      }
-      put_item(out, item);
-    }
-    return std::string(out.view());
   }
 
   const Environment& environment_;

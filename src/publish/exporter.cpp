@@ -34,6 +34,7 @@ class Exporter {
     std::vector<Tag> tags;
     for (const Shared& table : tables_) {
       tags.push_back(table.watched->tag);
+      if (!table.filter.empty()) out_.with_filters.push_back(out_.tables.size());
       out_.tables.push_back(table.name());
     }
     const std::set<Tag> changed = feed_.changed(tags, from_);
@@ -195,6 +196,15 @@ class Exporter {
     if (!table.filter.empty() && !missing.empty()) {
       read(table, {.keys = keys}, [&](std::string_view key, Row /*row*/, Arena& /*room*/) {
         if (const auto found = missing.find(key); found != missing.end()) found->second.flags |= Item::kFiltered;
+      });
+    }
+    if (!table.filter.empty() && subscriber_.is_remote()) {
+      std::vector<std::uint64_t> hashes;
+      hashes.reserve(missing.size());
+      for (const auto& entry : missing) hashes.push_back(hash_of_key(table.name(), entry.first));
+      hashes = desk_.store.holdings.among(subscriber_, hashes);
+      std::erase_if(missing, [&](const auto& entry) {
+        return !std::ranges::binary_search(hashes, hash_of_key(table.name(), entry.first));
       });
     }
     for (const auto& [key, trace] : missing) add(index, key, {}, trace, arena);

@@ -14,8 +14,9 @@ struct Outgoing {
   ItemSpool items;  // by table
   std::vector<TableName> tables;
   std::vector<TableName> complete;
-  std::vector<TableName> filtered;
-  Delivery delivery;  // without its mark
+  std::vector<TableName> filtered;   // of those
+  std::vector<size_t> with_filters;  // of all
+  Delivery delivery;                 // without its mark
   bool has_passed_entries = false;
   std::int64_t last_transaction = 0;
   // Where rows may have left without an entry: how many the subscriber should have afterwards.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "data/temporal.h"
+#include "publish/confinement.h"
 #include "publish/site_schema.h"
 #include "publish/sums.h"
 
@@ -58,7 +59,7 @@ void Importer::read_waiting() {
   }
 }
 
-Importer::Result Importer::run(Incoming& incoming, const std::function<void(const Result&)>& conclude) {
+std::optional<Importer::Result> Importer::run(Incoming& incoming, const std::function<void(const Result&)>& conclude) {
   read_waiting();
   std::vector<const LiveTable*> live;
   std::vector<TableName> names;
@@ -68,12 +69,15 @@ Importer::Result Importer::run(Incoming& incoming, const std::function<void(cons
     touched_.push_back(&tables_[table]);
     names.push_back(tables_[table].name());
   }
-  for (const auto& [name, conflict] : parked_) incoming.hashes_.push_back(hash_of_key(conflict.table, conflict.key));
-  hashes_ = std::move(incoming.hashes_);
+  hashes_ = subscriber_.is_remote() ? incoming.hashes_ : std::move(incoming.hashes_);
+  for (const auto& [name, conflict] : parked_) hashes_.push_back(hash_of_key(conflict.table, conflict.key));
+  strays_ = &incoming.strays_;
+  const size_t known_strays = strays_->size();
   desk_.watcher.check(names);
   if (!desk_.target->leaves_room() && !touched_.empty()) times();
 
-  desk_.store.update(subscriber_, [&] {
+  struct Strayed {};
+  const auto work = [&] {
     Applier applier(*desk_.target, desk_.watcher.tables(), live, settings_.memory_bytes);
     for (size_t table = 0; table <= tables_.size(); ++table) {
       incoming.items_.chunks(table, [&](std::string_view /*bytes*/, std::span<const Item> items) {
@@ -85,8 +89,14 @@ Importer::Result Importer::run(Incoming& incoming, const std::function<void(cons
     desk_.target->set_origin(subscriber_.number);
     result_.counts = applier.run(*this);
     desk_.target->set_origin(0);
+    if (strays_->size() > known_strays) throw Strayed();
     conclude(result_);
-  });
+  };
+  try {
+    desk_.store.update(subscriber_, work);
+  } catch (const Strayed&) {
+    return std::nullopt;
+  }
   for (const size_t table : crowded_)
     interleave_keys(*desk_.target, *live[table]->table, desk_.publication.key_step, Publication::kOwnNumber, 0);
   return result_;
@@ -109,6 +119,7 @@ RowTimes Importer::times_of(size_t table, const Decision& decision) {
 }
 
 void Importer::sort_in(size_t table, const Item& item, Applier& applier) {
+  if (subscriber_.is_remote()) check_item(tables_[table], item);
   if (item.has(Item::kRefused)) {
     if (settings_.mode == Mode::Usual) note_refusal(table, item);
     return;
@@ -135,7 +146,8 @@ void Importer::note_narrowing(size_t table, const Item& item) {
 
 void Importer::retry_parked(Applier& applier) {
   for (const auto& [name, conflict] : parked_) {
-    if (renewed_.contains(name) || conflict.kind == ConflictKind::Unfit) continue;
+    if (renewed_.contains(name) || conflict.kind == ConflictKind::Unfit || conflict.kind == ConflictKind::Outside)
+      continue;
     Arena arena;
     Relayout relayout(conflict.layout, tables_[name.first].live.columns);
     const Packed theirs = relayout.apply(conflict.theirs, arena);
@@ -343,11 +355,24 @@ void Importer::decide(size_t table, std::span<const Item> items, std::span<Appli
   for (const Item& item : items) std::ranges::copy(unpack(item.key, live.key.size()), std::back_inserter(keys));
   const LockedRows present(*desk_.target, live, {keys, live.key.size()});
   decisions_.assign(items.size(), {});
+  const auto own =
+      is_fenced(table) ? within_filter(*desk_.target, tables_[table], items) : std::set<std::string, std::less<>>();
+  const auto is_outside = [&](const Decision& decision) {
+    if (!subscriber_.is_remote() || settings_.mode == Mode::Discard) return false;
+    return tables_[table].direction == Direction::Down ||
+           (is_fenced(table) && ((decision.ours && !own.contains(decision.item.key)) ||
+                                 strays_->contains({table, std::string(decision.item.key)})));
+  };
   for (size_t i = 0; i < items.size(); ++i) {
     Decision& decision = decisions_[i];
     decision.item = items[i];
     if (const Packed ours = present.find(items[i].key)) decision.ours = arena.keep(*ours);
     decide_one(table, decision, arena);
+    if (decision.merged.row != decision.ours && is_outside(decision))
+      decision.merged = {.row = decision.ours,
+                         .conflict = ConflictKind::Outside,
+                         .waits = true,
+                         .cause = "the row is not among those that this site may write"};
     const Packed& wanted = decision.merged.row;
     if (wanted == decision.ours) continue;
     const Change written = decision.ours ? Change::Update : Change::Insert;
@@ -398,7 +423,22 @@ void Importer::record_arrival(size_t table, const Decision& decision, std::vecto
   highest = std::max(highest, key.integer());
 }
 
-void Importer::record(size_t table, std::span<const Item> /*items*/, std::span<const Applier::Step> steps) {
+// Only the database can tell whether a row meets a filter, so that is asked when it has been written.
+void Importer::note_holdings(size_t table, std::span<const Item> items, std::span<const Applier::Step> steps) {
+  const auto own = within_filter(*desk_.target, tables_[table], items);
+  std::vector<std::uint64_t> hashes;
+  for (size_t i = 0; i < items.size(); ++i) {
+    const Applier::Step& step = steps[i];
+    if (step.change && step.change != Change::Delete && step.failure.empty() && !step.is_postponed &&
+        !own.contains(items[i].key))
+      strays_->emplace(table, items[i].key);
+    hashes.push_back(hash_of_key(tables_[table].name(), items[i].key));
+  }
+  desk_.store.holdings.add(subscriber_, std::move(hashes));
+}
+
+void Importer::record(size_t table, std::span<const Item> items, std::span<const Applier::Step> steps) {
+  if (is_fenced(table)) note_holdings(table, items, steps);
   Buffer resends;
   std::vector<Arrival> arrivals;
   for (size_t i = 0; i < steps.size(); ++i) {

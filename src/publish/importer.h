@@ -27,6 +27,7 @@ class Incoming {
   std::vector<TableName> tables_;
   ItemSpool items_;  // by table; the last part is for tables that are no longer shared, and their notes say which
   std::vector<std::uint64_t> hashes_;
+  std::set<std::pair<size_t, std::string>> strays_;  // by table and key
 };
 
 // Merges a subscriber's changes into the publisher's tables, and keeps what loses or must wait.
@@ -54,7 +55,9 @@ class Importer final : Applier::Client {
   Importer(Desk& desk, Subscriber& subscriber, const std::vector<Shared>& tables, const Settings& settings);
 
   // In one transaction, which also tries the parked rows again. `conclude` is called in that.
-  Result run(Incoming& incoming, const std::function<void(const Result&)>& conclude);
+  // It gives nothing, and has written nothing, if a remote site's row turned out to lie outside its filter. Another
+  // Importer then parks that row.
+  std::optional<Result> run(Incoming& incoming, const std::function<void(const Result&)>& conclude);
 
  private:
   struct Decision {
@@ -84,6 +87,7 @@ class Importer final : Applier::Client {
   Item combined(size_t table, const Conflict& parked, Item item, Arena& arena) const;
   [[nodiscard]] std::string parked_parent(size_t table, std::string_view row, Arena& arena) const;
   void record(size_t table, std::span<const Item> items, std::span<const Applier::Step> steps) override;
+  void note_holdings(size_t table, std::span<const Item> items, std::span<const Applier::Step> steps);
   void record_conflict(size_t table, const Decision& decision);
   void record_arrival(size_t table, const Decision& decision, std::vector<Arrival>& arrivals);
 
@@ -91,6 +95,7 @@ class Importer final : Applier::Client {
   // A waiting one takes the place of `former`, if there is one.
   void keep(size_t table, Conflict conflict, Conflict* former);
   void save_conflicts();
+  [[nodiscard]] bool is_fenced(size_t table) const { return subscriber_.is_remote() && !tables_[table].filter.empty(); }
   [[nodiscard]] bool is_in_gap() const { return settings_.mode == Mode::InGap; }
   [[nodiscard]] bool is_export() const { return settings_.gap_item == GapItem::Export; }
 
@@ -108,6 +113,7 @@ class Importer final : Applier::Client {
   std::vector<Conflict> changed_;
   std::set<size_t> crowded_;  // tables that got a key which the publisher's own counter would come to
   std::vector<Decision> decisions_;
+  std::set<RowName>* strays_ = nullptr;
   Result result_;
 };
 

@@ -52,6 +52,32 @@ Packed Relayout::apply(const Packed& row, Arena& arena, std::string* unfit) {
   return pack(values, arena);
 }
 
+std::string relaid(std::string_view bytes, const Layout& layout, Relayout* change) {
+  std::vector<Column> old;
+  for (const Field& field : layout) old.push_back(field.column());
+  Buffer out;
+  for (Item item : items_in(bytes)) {
+    Arena arena;
+    std::string unfit = change == nullptr ? "its table is no longer published" : "";
+    const Packed written = item.after;
+    if (change != nullptr) {
+      if (!item.has(Item::kUnfit | Item::kRefused) && changes_dropped_field(layout, item)) {
+        item.flags |= Item::kNarrowed;
+        item.note = arena.keep(describe_row(written, old));
+      }
+      item.before = change->apply(item.before, arena);
+      item.after = change->apply(item.after, arena, &unfit);
+    }
+    if (!unfit.empty() && !item.has(Item::kUnfit | Item::kRefused)) {
+      item.flags |= Item::kUnfit;
+      item.note = arena.keep(unfit + '\n' + describe_row(written, old));
+      item.after.reset();
+    }
+    put_item(out, item);
+  }
+  return std::string(out.view());
+}
+
 std::string describe_row(const Packed& row, const std::vector<Column>& columns) {
   if (!row) return "null";
   std::vector<NamedValue> cells;

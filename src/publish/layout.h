@@ -55,6 +55,10 @@ class Relayout {
   Arena defaults_;
 };
 
+// Items of an earlier layout, for the present one. What no longer fits, or has no table and so no `change`, goes as a
+// description.
+std::string relaid(std::string_view bytes, const Layout& layout, Relayout* change);
+
 // As a JSON object; null for a row that is not there.
 std::string describe_row(const Packed& row, const std::vector<Column>& columns);
 

@@ -32,7 +32,7 @@ Outcome Link::guarded(const std::function<void()>& work) {
   try {
     const Publisher::Lock lock(publisher_, number_);
     std::optional<Subscriber> stored = publisher_.desk()->store.subscriber(number_);
-    if (!stored) throw Error(ErrorKind::Usage, "it has been removed");
+    if (!stored) throw Error(ErrorKind::Usage, "it has been removed", "", kRemoved);
     subscriber_ = std::move(*stored);
     outcome_.name = subscriber_.name;
     if (lock) {

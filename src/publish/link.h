@@ -27,6 +27,9 @@ struct LinkOptions {
   std::chrono::milliseconds head_start_delay{20};  // see HeadStart
 };
 
+// The Error::code for a subscriber that is gone.
+constexpr auto kRemoved = "removed";
+
 // What a cycle did for one subscriber.
 struct Outcome {
   enum class Status : std::uint8_t { Done, Inactive, Busy, Unreachable, Locked, Held, Failed };

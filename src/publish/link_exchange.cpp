@@ -36,6 +36,18 @@ PublishedTable published(const Shared& table, const Subscriber& subscriber) {
   return entry;
 }
 
+void note_holdings(PublisherStore& store, const Subscriber& subscriber, Outgoing& out) {
+  for (const size_t table : out.with_filters) {
+    out.items.chunks(table, [&](std::string_view /*bytes*/, std::span<const Item> items) {
+      std::vector<std::uint64_t> hashes;
+      for (const Item& item : items) {
+        if (item.after) hashes.push_back(hash_of_key(out.tables[table], item.key));
+      }
+      store.holdings.add(subscriber, std::move(hashes));
+    });
+  }
+}
+
 }  // namespace
 
 void Link::define(bool rebuilds) {
@@ -101,14 +113,16 @@ void Link::import_part(const JournalPart& part, Importer::Settings settings, con
   settings.is_staging = is_staging_;
   settings.memory_bytes = options_.memory_bytes / 2;
   LogEntry entry = import_log_;
-  const Importer::Result result =
-      Importer(*desk, subscriber_, tables, settings).run(incoming, [&](const Importer::Result& done) {
-        advance();
-        subscriber_.progress.last_change = std::max(subscriber_.progress.last_change, done.last_change);
-        entry.counts += done.counts;
-        entry.last_transaction = std::max(entry.last_transaction, done.last_change);
-        log(entry, desk->store);
-      });
+  const auto conclude = [&](const Importer::Result& done) {
+    advance();
+    subscriber_.progress.last_change = std::max(subscriber_.progress.last_change, done.last_change);
+    entry.counts += done.counts;
+    entry.last_transaction = std::max(entry.last_transaction, done.last_change);
+    log(entry, desk->store);
+  };
+  std::optional<Importer::Result> outcome;
+  while (!outcome) outcome = Importer(*desk, subscriber_, tables, settings).run(incoming, conclude);
+  const Importer::Result& result = *outcome;
   import_log_ = entry;
   outcome_.imported += result.counts;
   outcome_.conflicts += result.conflicts;
@@ -197,6 +211,7 @@ std::set<TableName> Link::export_once(std::set<TableName> complete, const std::o
   update([&](PublisherStore& store) {
     progress.offered = out.delivery;
     defer(store);
+    if (subscriber_.is_remote()) note_holdings(store, subscriber_, out);
     log(export_log_, store);
   });
   stage(out, offer);

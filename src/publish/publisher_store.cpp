@@ -39,6 +39,7 @@ Value number(Number value) {
 
 PublisherStore::PublisherStore(Target& target)
     : conflicts(target),
+      holdings(target),
       target_(target),
       publication_(target, "publication", {{"id"}, {"version"}, {"settings", Kind::Text}}),
       subscribers_(target, "subscribers",
@@ -82,6 +83,7 @@ void PublisherStore::install() {
 
 void PublisherStore::uninstall() {
   for (OwnTable* table : {&publication_, &subscribers_, &resends_, &arrivals_, &log_}) table->drop();
+  holdings.uninstall(target_.tables());
   if (!target_.holds_rows(conflicts.table.table().name, "")) conflicts.table.drop();
   installed_ = false;
 }
@@ -151,6 +153,7 @@ void PublisherStore::write(Operation operation, const Subscriber& s, std::int64_
 void PublisherStore::add(const Subscriber& subscriber) { write(Operation::Insert, subscriber, subscriber.epoch); }
 
 void PublisherStore::remove(const Subscriber& subscriber) {
+  if (subscriber.is_remote()) holdings.remove(subscriber);
   for (OwnTable* table : {&subscribers_, &resends_, &log_})
     table->erase(fmt::format("site_number = {}", subscriber.number));
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "publish/conflict_store.h"
+#include "publish/holdings.h"
 #include "publish/subscriber.h"
 #include "state/own_table.h"
 
@@ -79,6 +80,7 @@ class PublisherStore {
   std::vector<LogEntry> log_of(const Subscriber& subscriber);
 
   ConflictStore conflicts;
+  Holdings holdings;
 
  private:
   std::vector<Subscriber> read_subscribers(const std::string& filter);

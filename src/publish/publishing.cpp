@@ -1,11 +1,6 @@
 #include "publish/publishing.h"
 
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include "base/thread_group.h"
 #include "data/temporal.h"
@@ -18,31 +13,6 @@ namespace syncline {
 namespace {
 
 using std::chrono::milliseconds;
-
-// The names reach it as variables, never as part of the command. Its output goes to standard error.
-void run_hook(std::string command, const Subscriber& subscriber, const std::string& reason) {
-  std::vector<std::string> variables = {"SYNCLINE_SUBSCRIBER=" + subscriber.name, "SYNCLINE_REASON=" + reason};
-  std::vector<char*> environment = {variables[0].data(), variables[1].data()};
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
-  environment.push_back(nullptr);
-  std::string shell = "sh";
-  std::string flag = "-c";
-  const std::array arguments = {shell.data(), flag.data(), command.data(), static_cast<char*>(nullptr)};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t process = 0;
-  int status = -1;
-  if (posix_spawn(&process, "/bin/sh", &actions, &attributes, arguments.data(), environment.data()) == 0)
-    waitpid(process, &status, 0);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (status != 0) fmt::print(stderr, "syncline: the --on-service-lock command failed for {}\n", subscriber.name);
-}
 
 void add_to(Outcome& total, const Outcome& cycle) {
   const Outcome earlier = std::exchange(total, cycle);
@@ -95,12 +65,7 @@ class Service {
   // Gives false if it was cut short.
   bool wait(Cancellation& cancellation, milliseconds period) const {
     if (options_.until) period = std::min(period, milliseconds((*options_.until - temporal::now()) / 1000 + 1));
-    try {
-      cancellation.sleep(period);
-    } catch (const Error&) {
-      return false;
-    }
-    return !is_over();
+    return cancellation.rest(period) && !is_over();
   }
 
   void serve(Publisher& publisher, const Subscriber& subscriber, const LinkOptions& options, Cancellation& stop) {
@@ -116,6 +81,7 @@ class Service {
         const std::lock_guard lock(mutex_);
         add_to(totals_[subscriber.name], outcome);
       }
+      if (outcome.error && outcome.error->code() == kRemoved) return;
       failures = outcome.error ? failures + 1 : 0;
       // A subscriber that is down is not called on many times a second.
       const milliseconds gap = std::max(period, milliseconds(std::min(failures, 10) * 200));
@@ -166,22 +132,26 @@ class Service {
 LinkOptions link_options(const PublishOptions& options, const Environment& environment, size_t subscribers) {
   const size_t memory_bytes =
       std::max<size_t>(options.memory_bytes / std::max<size_t>(subscribers, 1), size_t{1} << 20U);
-  LinkOptions link{.open_site =
-                       [&environment, memory_bytes](const Subscriber& subscriber, bool may_be_new) {
-                         return open_database_site(unseal_address(subscriber.settings.sealed_address), may_be_new,
-                                                   environment, memory_bytes / 2);
-                       },
-                   .export_limit = options.every ? std::optional(options.export_limit) : std::nullopt,
-                   .max_delete = options.max_delete,
-                   .memory_bytes = memory_bytes / 2,
-                   .logs_idle_cycles = !options.every || *options.every >= std::chrono::seconds(1)};
+  LinkOptions link{
+      .open_site =
+          [&environment, memory_bytes, open_other = options.open_other](const Subscriber& subscriber, bool may_be_new) {
+            const Address address = unseal_address(subscriber.settings.sealed_address);
+            return (address.is_database() ? OpenSite(open_database_site) : open_other)(address, may_be_new, environment,
+                                                                                       memory_bytes / 2);
+          },
+      .export_limit = options.every ? std::optional(options.export_limit) : std::nullopt,
+      .max_delete = options.max_delete,
+      .memory_bytes = memory_bytes / 2,
+      .logs_idle_cycles = !options.every || *options.every >= std::chrono::seconds(1)};
   if (subscribers > 1) link.head_start_delay = std::chrono::hours(24);  // the others keep the publisher busy
-  if (!options.on_service_lock.empty()) {
-    link.on_service_lock = [command = options.on_service_lock](const Subscriber& subscriber,
-                                                               const std::string& reason) {
-      run_hook(command, subscriber, reason);
-    };
-  }
+  if (options.on_service_lock.text.empty()) return link;
+  link.on_service_lock = [hook = options.on_service_lock, &environment](const Subscriber& subscriber,
+                                                                        const std::string& reason) {
+    const ShellCommand command{
+        hook.text, hook.folder, {"SYNCLINE_SUBSCRIBER=" + subscriber.name, "SYNCLINE_REASON=" + reason}};
+    if (!run_command(command, environment.cancellation))
+      fmt::print(stderr, "syncline: the --on-service-lock command failed for {}\n", subscriber.name);
+  };
   return link;
 }
 

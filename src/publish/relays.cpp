@@ -20,7 +20,7 @@ std::string SumNote::encode() const {
 }
 
 SumNote SumNote::decode(std::string_view bytes) {
-  if (bytes.empty()) return {};
+  if (bytes.empty() || bytes.size() % sizeof(RelayId) != 0) return {};
   const char* at = bytes.begin();
   SumNote note{.first_edit = take_raw<std::int64_t>(at)};
   while (at != bytes.end()) note.relays.push_back(take_raw<RelayId>(at));

@@ -6,8 +6,7 @@
 
 namespace syncline {
 
-// An address as the publisher keeps it. One with a password is encrypted. The key comes from SYNCLINE_SECRET_KEY, or
-// else from a file in the user's configuration folder, which `seal` makes.
+// An address as the publisher keeps it. One with a password is encrypted; see data/secret_box.h.
 std::string seal_address(Address address);
 Address unseal_address(const std::string& sealed);
 

@@ -91,6 +91,8 @@ struct Subscriber {
   [[nodiscard]] bool takes(const Table& table, const Names& names) const;
   [[nodiscard]] std::string filter_of(const TableName& table, const Names& names) const;
   [[nodiscard]] Direction direction_of(const TableName& table, const Names& names) const;
+  // Then the publisher holds it to its own tables and rows.
+  [[nodiscard]] bool is_remote() const { return address.starts_with("site:"); }
   [[nodiscard]] bool is_new() const { return progress.confirmed.mark.serial == 0 && progress.imported.serial == 0; }
   // The export that is being staged, or else the next.
   [[nodiscard]] std::int64_t next_export() const { return progress.confirmed.mark.serial + 1; }

@@ -13,14 +13,18 @@ class Grace {
   explicit Grace(Cancellation& outer)
       : watcher_([this, &outer] {
           try {
-            while (!outer.requested()) done_.sleep(std::chrono::milliseconds(50));
-            done_.sleep(std::chrono::milliseconds(1500));
-            inner.request();
+            const Cancellation::Hook hook(outer, [this] { woken_.request(); });
+            while (woken_.rest(std::chrono::hours(1))) {
+            }
           } catch (const Error&) {
-            return;
+            woken_.request();  // the request came first
           }
+          if (done_.rest(std::chrono::milliseconds(1500))) inner.request();
         }) {}
-  ~Grace() { done_.request(); }
+  ~Grace() {
+    done_.request();
+    woken_.request();
+  }
   Grace(const Grace&) = delete;
   Grace& operator=(const Grace&) = delete;
 
@@ -28,6 +32,7 @@ class Grace {
 
  private:
   Cancellation done_;
+  Cancellation woken_;
   std::jthread watcher_;
 };
 

@@ -45,7 +45,7 @@ TableExport::TableExport(const Context& context, Source& source, Target& target,
   for (const std::string& text : plan_.notes) report_.note(text);
   report_.compared = true;
   report_.keeps_rejects = !traits_.folder.empty();
-  if (plan_.other_source && !traits_.takes_changes && !context.options.adopt) {
+  if (plan_.other_source && !traits_.takes_any_source && !context.options.adopt) {
     throw Error(ErrorKind::Usage, "the target holds its rows from another source, " + *plan_.other_source,
                 "Name another target, or replace them with --adopt.");
   }
@@ -54,7 +54,7 @@ TableExport::TableExport(const Context& context, Source& source, Target& target,
 // What a script does with the rows depends on its payload and parameters, so each such set has a ledger of its own.
 KeyLedger TableExport::open_ledger() const {
   std::string owner = plan_.record.id();
-  if (traits_.takes_changes) {
+  if (traits_.takes_any_source) {
     owner += plan_.record.source_address + '\0' + context_.options.payload.value_or("");
     for (const auto& [name, value] : context_.options.parameters) owner += '\0' + name + '=' + value;
   }

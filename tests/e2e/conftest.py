@@ -5,11 +5,12 @@ from collections import Counter
 import pytest
 from chain import Chain
 from outside import Api, Desk
-from program import Route
+from program import BINARY, Route, environment
 from tracked import Tracked
 
 from harness.databases import Mysql, Postgres, Sqlite
 from harness.servers import MysqlServer, PostgresServer
+from harness.service import Service
 
 ENGINES = ("postgres", "mysql", "sqlite")
 TURNS = {"scan": 1, "cursor": 2, "stamp": 0, "trigger": 1}
@@ -126,6 +127,19 @@ def api():
     yield lambda answer: started.append(Api(answer)) or started[-1]
     for each in started:
         each.close()
+
+
+@pytest.fixture
+def serve(tmp_path, database):
+    """Starts a server with these sections of a job file. It must end well, before the databases do."""
+    started = []
+
+    def start(**config):
+        started.append(Service(BINARY, tmp_path / f"server{len(started)}", environment()))
+        return started[-1].start(**config)
+
+    yield start
+    assert [each.log for each in started if each.stop() != 0] == []
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ SMALL = ("--memory", "4MB")
 POINTS = sorted(
     crash_points("src")
     - crash_points("src/publish")
+    - crash_points("src/adapter")
     - {"changes-sent", "delivered", *crash_points("src/drivers/file")}  # test_file_targets.py has these
     - {"source-changed", "changes-fetched", "before-receipt", "before-purge"}  # test_trigger.py has these
 )

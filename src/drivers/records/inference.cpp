@@ -56,6 +56,7 @@ class Inference {
 
   std::optional<Readable> run(const Scan& scan) {
     if (!outline_.has_fixed_columns) add_recalled_columns();
+    for (const std::string& name : outline_.columns) place_of(name);
     scan_ahead(scan, [this](const Records& records) { take(records); });
     if (names_.empty()) add_recalled_columns();
     if (names_.empty() && !first_flaw_.empty()) throw Error(ErrorKind::Failed, first_flaw_);

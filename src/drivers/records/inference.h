@@ -11,6 +11,7 @@ struct Outline {
   std::map<std::string, Type> declared;   // a cell that does not fit is a reject
   std::map<std::string, Type> inherited;  // it holds only if all cells fit
   std::vector<std::string> key;
+  std::vector<std::string> columns;  // that it has even without a record
   bool is_key_distinct = false;
   bool has_fixed_columns = false;  // so one that the records lack has been dropped
   bool is_incremental = false;

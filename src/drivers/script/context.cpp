@@ -128,7 +128,8 @@ Context::Context(Host host) : host_(std::move(host)), context_(api().JSGlobalCon
   JSValueRef exception = nullptr;
   api().JSGlobalContextSetUnhandledRejectionCallback(
       context_, Callbacks::callable(context_, this, Callbacks::note_unhandled), &exception);
-  JSValueRef prelude = api().JSEvaluateScript(context_, string_of(kPrelude).get(), nullptr, nullptr, 1, &exception);
+  const std::string source = std::string("(function (host) { 'use strict'; ") + kPrelude + "; return enter; })";
+  JSValueRef prelude = api().JSEvaluateScript(context_, string_of(source).get(), nullptr, nullptr, 1, &exception);
   if (prelude != nullptr) {
     prelude = api().JSObjectCallAsFunction(context_, api().JSValueToObject(context_, prelude, nullptr), nullptr, 1,
                                            &function, &exception);

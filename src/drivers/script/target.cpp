@@ -47,7 +47,9 @@ class ScriptTarget final : public records::OutletTarget {
       throw Error(ErrorKind::Usage, "there is no such file", "Check the path.");
   }
 
-  [[nodiscard]] Traits outlet_traits() const override { return {.takes_changes = true, .folder = folder()}; }
+  [[nodiscard]] Traits outlet_traits() const override {
+    return {.takes_changes = true, .takes_any_source = true, .folder = folder()};
+  }
 
   void start(const SyncOptions& options) override {
     options_ = options;

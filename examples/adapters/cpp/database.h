@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <string>
+
+using Json = nlohmann::json;
+
+struct ConstraintError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A SQLite file, with JSON for values.
+class Database {
+ public:
+  explicit Database(const std::string& path) {
+    sqlite3* opened = nullptr;
+    const int result = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+    handle_.reset(opened);
+    if (result != SQLITE_OK || path.empty()) throw std::runtime_error("set the parameter database to a SQLite file");
+    sqlite3_busy_timeout(opened, 30'000);
+  }
+
+  // A list of lists.
+  Json rows(const std::string& sql, const Json& values = Json::array()) {
+    const Statement statement(prepared(sql), sqlite3_reset);
+    for (int i = 0; i < sqlite3_bind_parameter_count(statement.get()); ++i) bind(statement.get(), i + 1, values.at(i));
+    Json all = Json::array();
+    for (int result = 0; (result = sqlite3_step(statement.get())) != SQLITE_DONE;) {
+      if (result == SQLITE_CONSTRAINT) throw ConstraintError(sqlite3_errmsg(handle_.get()));
+      if (result != SQLITE_ROW) throw std::runtime_error(sqlite3_errmsg(handle_.get()));
+      Json::array_t row(sqlite3_column_count(statement.get()));
+      for (size_t i = 0; i < row.size(); ++i) row[i] = cell(statement.get(), static_cast<int>(i));
+      all.push_back(std::move(row));
+    }
+    return all;
+  }
+
+  // The first cell, or null.
+  Json value(const std::string& sql, const Json& values = Json::array()) { return rows(sql, values)[0][0]; }
+
+ private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  sqlite3_stmt* prepared(const std::string& sql) {
+    if (const auto known = statements_.find(sql); known != statements_.end()) return known->second.get();
+    sqlite3_stmt* statement = nullptr;
+    if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
+      throw std::runtime_error(sqlite3_errmsg(handle_.get()));
+    return statements_.try_emplace(sql, statement, sqlite3_finalize).first->second.get();
+  }
+
+  static int bind(sqlite3_stmt* statement, int place, const Json& value) {
+    if (value.is_null()) return sqlite3_bind_null(statement, place);
+    if (value.is_boolean()) return sqlite3_bind_int(statement, place, value == true ? 1 : 0);
+    if (value.is_number_integer()) return sqlite3_bind_int64(statement, place, value);
+    if (value.is_number()) return sqlite3_bind_double(statement, place, value);
+    const auto& text = value.get_ref<const std::string&>();
+    return sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+  }
+
+  static Json cell(sqlite3_stmt* statement, int place) {
+    switch (sqlite3_column_type(statement, place)) {
+      case SQLITE_NULL: return nullptr;
+      case SQLITE_INTEGER: return sqlite3_column_int64(statement, place);
+      case SQLITE_FLOAT: return sqlite3_column_double(statement, place);
+      default: break;
+    }
+    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, place));
+    return std::string(bytes, bytes + sqlite3_column_bytes(statement, place));
+  }
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close_v2};
+  std::map<std::string, Statement> statements_;
+};

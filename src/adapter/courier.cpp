@@ -1,0 +1,191 @@
+#include "adapter/courier.h"
+
+#include <fmt/format.h>
+
+#include "base/crash_point.h"
+#include "base/strings.h"
+#include "data/json_text.h"
+#include "data/temporal.h"
+#include "data/text_form.h"
+#include "publish/items.h"
+
+namespace syncline::adapter {
+namespace {
+
+const Structure& structure_named(const std::vector<Structure>& structures, const std::string& name) {
+  const auto found = std::ranges::find(structures, name, &Structure::name);
+  if (found != structures.end()) return *found;
+  std::vector<std::string> names;
+  std::ranges::transform(structures, std::back_inserter(names), &Structure::name);
+  throw Error(ErrorKind::Usage, "the adapter has no structure " + name,
+              fmt::format("It has {}. Leave the table out, or give it one of those names.", fmt::join(names, ", ")));
+}
+
+// A loose column's value says itself what it is.
+Kind kind_to_write(const Value& value, const Type& type) {
+  if (!type.loose) return type.kind == Kind::Geometry ? Kind::Bytes : type.kind;
+  const bool is_truth = type.kind == Kind::Boolean && value.is_integer() && (value.integer() | 1) == 1;
+  return is_truth ? Kind::Boolean : Kind::Any;
+}
+
+}  // namespace
+
+Courier::Courier(Adapter& adapter, const std::vector<Structure>& structures, const Table& table,
+                 Cancellation& cancellation)
+    : adapter_(adapter),
+      cancellation_(cancellation),
+      structure_(structure_named(structures, table.name.display())),
+      ledger_(adapter.ledger(structure_.name)),
+      columns_(table.columns),
+      parents_(columns_.size()) {
+  const std::vector<std::string> names = structure_.field_names();
+  for (const Column& column : columns_) {
+    const size_t field = std::ranges::find(names, column.name) - names.begin();
+    const bool has_field = field < names.size() && !(structure_.assigns_ids && field == structure_.id);
+    if (has_field && !structure_.fields[field].references.empty()) {
+      const Structure& parent = structure_named(structures, structure_.fields[field].references);
+      if (parent.assigns_ids) parents_[fields_.size()].ledger.emplace(adapter.ledger(parent.name));
+      parents_[fields_.size()].structure = parent;
+    }
+    fields_.push_back(has_field ? std::optional(field) : std::nullopt);
+  }
+  const Index* key = table.natural_key();
+  if (key == nullptr)
+    throw Error(ErrorKind::Usage, "a table needs a key to be written to an adapter", "Name one with --key.");
+  for (const std::string& name : key->columns) key_.push_back(table.column(name) - table.columns.data());
+  if (!structure_.assigns_ids && key->columns != std::vector{names[structure_.id]})
+    throw Error(ErrorKind::Usage,
+                fmt::format("the key of {} must be its id field, {}", structure_.name, names[structure_.id]));
+}
+
+bool Courier::has_place_for(size_t column) const {
+  return fields_[column] || (structure_.assigns_ids && std::ranges::count(key_, column) > 0);
+}
+
+std::string Courier::key_text(Row row) const {
+  std::string text;
+  Buffer scratch;
+  for (const size_t& cell : key_) {
+    if (&cell != key_.data()) text += '\x1f';
+    if (!row[cell].is_null()) text += text_form(row[cell], columns_[cell].type, scratch);
+  }
+  return text;
+}
+
+std::string Courier::append_values(Buffer& out, const Change& change, bool creates) const {
+  Buffer scratch;
+  char separator = '{';
+  for (size_t cell = 0; cell < columns_.size(); ++cell) {
+    const Value& value = change.after[cell];
+    const std::optional<size_t>& field = fields_[cell];
+    if (!field || (structure_.fields[*field].is_read_only && field != structure_.id)) continue;
+    if (!creates && (field == structure_.id || (!change.sends_all && is_same_value(change.before[cell], value))))
+      continue;
+    if (value.is_text() && !is_utf8(value.bytes()))
+      return fmt::format("column {} has text that is not UTF-8", columns_[cell].name);
+    out.append(std::exchange(separator, ','));
+    append_json_string(out, columns_[cell].name);
+    out.append(':');
+    if (const std::optional<Ledger>& parent = parents_[cell].ledger; parent && !value.is_null()) {
+      const std::optional<std::string> id = parent->id_of(text_form(value, columns_[cell].type, scratch));
+      if (!id)
+        return fmt::format("column {} refers to a row that {} lacks", columns_[cell].name,
+                           parents_[cell].structure.name);
+      out.append(json_text(parents_[cell].structure.json_of(*id)));
+    } else {
+      append_json(out, value, kind_to_write(value, columns_[cell].type), scratch);
+    }
+  }
+  out.append(separator == '{' ? "{}" : "}");
+  return "";
+}
+
+void Courier::take_results(Action action, std::span<const Errand* const> sent, const Json& results,
+                           std::span<Receipt> receipts) {
+  if (!results.is_array() || results.size() != sent.size())
+    throw Error(ErrorKind::Usage, "it needs one result for each record");
+  const Secrets secrets = adapter_.parameters.secrets();
+  const std::int64_t now = temporal::now();
+  for (size_t i = 0; i < sent.size(); ++i) {
+    const Json error = results[i].value("error", Json());
+    Receipt& receipt = receipts[sent[i]->change];
+    if (!error.is_null())
+      receipt = {error.value("code", "refused"),
+                 secrets.for_log(error.value("message", "the adapter refused it")).substr(0, 2000)};
+    if (!error.is_null() && receipt.code.empty()) receipt.code = "refused";
+    if (action == Action::Delete && receipt.code == "missing") receipt = {};
+    if (action == Action::Delete && receipt.code.empty()) ledger_.unpair(sent[i]->key);
+    if (action != Action::Create || !receipt.code.empty()) continue;
+    const std::string id = structure_.assigns_ids ? structure_.id_in(results[i].at("id")) : sent[i]->key;
+    if (structure_.assigns_ids) ledger_.pair(sent[i]->key, id);
+    ledger_.add_known(stored_id(structure_, id), std::nullopt, now);
+  }
+}
+
+void Courier::run(Action action, std::span<const Errand> errands, std::span<const Change> changes,
+                  std::span<Receipt> receipts) {
+  constexpr std::array kMethods = {"deleteRecords", "updateRecords", "createRecords"};
+  const char* method = kMethods.at(static_cast<size_t>(action));
+  std::vector<const Errand*> sent;
+  std::string records;
+  Buffer values;
+  for (const Errand& errand : errands) {
+    const Change& change = changes[errand.change];
+    values.clear();
+    receipts[errand.change] = {};
+    if (std::string cause = action == Action::Delete ? "" : append_values(values, change, action == Action::Create);
+        !cause.empty()) {
+      receipts[errand.change] = {"unfit", std::move(cause)};
+      continue;
+    }
+    if (action == Action::Update && values.view() == "{}") continue;
+    records += sent.empty() ? "{" : ",{";
+    records += action == Action::Create ? R"("reference":)" + json_text(errand.key)
+                                        : R"("id":)" + json_text(structure_.json_of(errand.id));
+    if (action != Action::Create && !change.if_modified.empty())
+      records += R"(,"ifModified":)" + json_text(change.if_modified);
+    if (action != Action::Delete) records.append(R"(,"values":)").append(values.view());
+    records += '}';
+    sent.push_back(&errand);
+  }
+  if (sent.empty()) return;
+  const std::string answer = adapter_.call(
+      method, fmt::format(R"({{"structure":{},"records":[{}]}})", json_text(structure_.name), records), cancellation_);
+  crash_point("records-written");
+  try {
+    adapter_.store().transaction([&] { take_results(action, sent, parse_json(answer), receipts); });
+  } catch (...) {
+    adapter_.blame(method);
+  }
+}
+
+std::vector<Courier::Receipt> Courier::send(std::span<const Change> changes) {
+  std::vector<Receipt> receipts(changes.size());
+  std::array<std::vector<Errand>, 3> errands;
+  const auto list = [&](Action action) -> std::vector<Errand>& { return errands.at(static_cast<size_t>(action)); };
+  for (const Change& change : changes) {
+    std::string key = key_text(change.after.empty() ? change.before : change.after);
+    const std::optional<std::string> id = structure_.assigns_ids ? ledger_.id_of(key) : key;
+    Action action = change.after.empty() ? Action::Delete : Action::Update;
+    if (action == Action::Delete && !id) continue;
+    if (action == Action::Update && (!id || (change.before.empty() && !(structure_.assigns_ids && change.sends_all))))
+      action = Action::Create;
+    list(action).push_back({static_cast<size_t>(&change - changes.data()), std::move(key), id.value_or("")});
+  }
+  // A change may come twice, and the outside system may have lost a record.
+  const auto others = [&](Action action, std::string_view code) {
+    std::vector<Errand> again;
+    std::ranges::copy_if(list(action), std::back_inserter(again), [&](const Errand& errand) {
+      return receipts[errand.change].code == code && changes[errand.change].sends_all && !errand.id.empty();
+    });
+    return again;
+  };
+  for (const Action action : {Action::Delete, Action::Update, Action::Create})
+    run(action, list(action), changes, receipts);
+  const std::vector<Errand> existing = others(Action::Create, "exists");
+  run(Action::Create, others(Action::Update, "missing"), changes, receipts);
+  run(Action::Update, existing, changes, receipts);
+  return receipts;
+}
+
+}  // namespace syncline::adapter
