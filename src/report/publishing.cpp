@@ -74,8 +74,10 @@ Json subscribers_json(const std::vector<SubscriberReport>& reports, size_t most_
 
 Json row_json(const std::string& text) {
   try {
-    return parse_json(text);
-  } catch (const Error&) {
+    check_nesting(text);
+    // To keep the order of the columns takes a time that grows with the square of their number.
+    return std::ranges::count(text, ':') < 20'000 ? Json::parse(text) : parse_json(text);
+  } catch (const std::exception&) {
     return text;
   }
 }

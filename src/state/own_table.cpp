@@ -72,8 +72,9 @@ void OwnTable::read(const std::string& filter, const Visit& visit, bool locks, s
 }
 
 void OwnTable::read_keys(Rows keys, const Visit& visit) const {
-  if (keys.size() > 0)
-    read({.table = &table_, .columns = table_.columns, .key_columns = {table_.columns[0]}, .keys = keys}, visit);
+  ReadRequest request{.table = &table_, .columns = table_.columns, .key_columns = table_.columns, .keys = keys};
+  request.key_columns.resize(key_size_);
+  if (keys.size() > 0) read(request, visit);
 }
 
 void Transaction::commit() {

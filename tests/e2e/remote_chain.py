@@ -47,6 +47,9 @@ class RemoteChain(Chain):
     def run(self, command, *arguments, status=0, env=None):
         if not self.sites_dial or command not in ("publish", "subscriber recover"):
             return super().run(command, *arguments, status=status, env=env)
+        if "--on-conflict" in arguments:
+            super().run(command, *arguments, status=None)  # it sets the policies, and cannot reach the sites
+            arguments = ()
         if command == "publish":
             report = self.hub.run(arguments[0] if arguments else "all")["report"]
         else:

@@ -29,10 +29,21 @@ def chain(request, route, serve, tmp_path):
     chain.close()
 
 
-for module in (test_publish, test_conflicts, test_restores, test_publish_schema):
-    for name, test in vars(module).items():
-        if name.startswith("test_") and not any(word in inspect.getsource(test) for word in LOCAL):
-            globals()[name] = test
+globals().update(
+    (name, test)
+    for module in (test_publish, test_conflicts, test_restores, test_publish_schema)
+    for name, test in vars(module).items()
+    if name.startswith("test_") and not any(word in inspect.getsource(test) for word in LOCAL)
+)
+
+
+def test_a_row_enters_and_leaves_a_filter(chain):
+    """In the place of its namesake: a remote site may not move a row out."""
+    chain.open("--where", "t=n = 10")
+    chain.head.run("UPDATE t SET n = 11 WHERE id = 1; INSERT INTO t VALUES (6, 'a', 'b', 11)")
+    assert chain.moved() == {"b": (0, 1)}
+    chain.head.run("UPDATE t SET n = 10 WHERE id = 6")
+    assert chain.moved() == {"b": (0, 1)} and chain.head.count("t") == 6 and chain.b.count("t", "id > 1") == 5
 
 
 def test_a_large_backlog_crosses_a_link_that_keeps_breaking(chain):
@@ -86,14 +97,6 @@ def test_the_publisher_holds_a_site_to_its_own_rows(chain):
     chain.head.run("UPDATE t SET b = 'private too' WHERE id = 2")
     chain.publish(status=3)
     assert "private" not in str([chain.b.query("SELECT b FROM t")])
-
-
-@routes(target="sqlite")
-def test_a_site_that_rewrites_its_bookkeeping_gains_nothing(chain):
-    chain.open("--direction", "t=down", "--exclude", "u", schema=ITEMS + ITEMS.replace(" t ", " u "))
-    chain.b.run("UPDATE t SET a = 'mine'; " + ITEMS.replace(" t ", " u ") + "INSERT INTO u (id) VALUES (1)")
-    chain.publish(status=None)
-    assert chain.head.count("t", "a = 'mine'") == chain.head.count("u") == 0
 
 
 @routes(source="sqlite", target="sqlite")

@@ -20,7 +20,7 @@ function span(seconds) {
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
   /** @type {Array<[number, string]>} */
   const units = [[86400, 'd'], [3600, 'h'], [60, 'min'], [0, 's']];
-  const [size, unit] = units.filter((each) => seconds >= each[0])[0];
+  const [size, unit] = units.filter((each) => seconds >= 2 * each[0])[0];
   const amount = seconds / (size || 1);
   return `${Number(amount.toFixed(amount < 10 ? 1 : 0))} ${unit}`;
 }

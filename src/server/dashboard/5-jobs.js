@@ -39,7 +39,7 @@ function progressOf(run) {
   /** @type {Data[]} */
   const passes = run && run.progress ? run.progress.passes : [];
   return passes.slice(0, 4).map(({ table: name, activity, rows, expected_rows: expected }) => h('label.pass', {},
-    `${activity} ${name}${rows ? `: ${count(rows)}` : ''}${rows < expected ? ` of about ${count(expected)}` : ''}`,
+    `${activity} ${name}${rows || expected ? `: ${count(rows)}` : ''}${rows < expected ? ` of about ${count(expected)}` : ''}`,
     h('progress', { max: expected || null, value: rows < expected && rows })));
 }
 
@@ -82,6 +82,16 @@ async function jobPage(name, query) {
       runTable(runs, false))];
 }
 
+/** @type {(jobs: Data[]) => Child} */
+function concerns(jobs) {
+  const links = [['waiting_conflicts', 'conflict'], ['rejected', 'reject']].flatMap(([field, noun]) => jobs.map((job) => {
+    const number = ((job.schedule.follow && job.run) || job.last_run || {})[field];
+    return number > 0 && h('a', { href: link(`${noun}s`, job.name) }, `${plural(number, noun)} in ${job.name}`);
+  })).filter(Boolean);
+  if (links.length === 0) return 'No conflict or reject is waiting.';
+  return ['Waiting for a person: ', links.map((each, i) => [i > 0 && ', ', each]), '.'];
+}
+
 /** @type {(path: string[], query: URLSearchParams) => Promise<Child>} */
 async function jobsPage([name], query) {
   if (name) return jobPage(name, query);
@@ -95,7 +105,7 @@ async function jobsPage([name], query) {
   const busiest = [...jobs].sort((a, b) => written(b.totals) - written(a.totals)).slice(0, 6);
   const lags = jobs.filter((job) => job.schedule.follow && job.lag_seconds !== null).map((job) => job.lag_seconds);
   return [
-    heading('Jobs', failing ? `${plural(failing, 'job')} failed, and will be tried again on schedule.` : 'All is well.'),
+    heading('Jobs', concerns(jobs)),
     tiles([['Running', `${jobs.filter((job) => job.run).length} of ${jobs.length}`],
       ['Failing', count(failing), failing ? 'bad' : ''],
       ['Highest lag, continuous jobs', span(lags.length ? Math.max(...lags) : null)],

@@ -34,7 +34,7 @@ function siteMap(publisher, sites, chosen) {
   const [across, down] = isNarrow ? [120, 125] : [350, 105];
   const short = (/** @type {string} */ name) => (name.length > 16 ? `${name.slice(0, 15)}…` : name);
   const nodes = sites.map((site, i) => {
-    const angle = Math.PI * (1 + (2 * i) / sites.length + (sites.length % 2 === 0 ? 1 / sites.length / 2 : 0));
+    const angle = Math.PI * (1 + (2 * i) / sites.length + (sites.length % 4 === 0 ? 1 / sites.length : 0));
     const reach = sites.length > 40 ? 1.2 - 0.25 * (i % 3) : 1;
     const [x, y] = [Math.round(Math.cos(angle) * across * reach), Math.round(Math.sin(angle) * down * reach)];
     const state = siteState(site);
