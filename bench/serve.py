@@ -96,8 +96,14 @@ def sites(site: Site, runs: int) -> None:
             cpu = (hub.cpu_seconds() - cpu) / runs
         assert head.count("sales") == 10 * len(shops) * runs
         assert all(shop.count("prices", f"cents = {runs}") == 1000 for shop in shops)
-        print("\n| Sites over HTTPS | First cycle | Later cycle | Its CPU at the publisher | Peak MB |\n|--:|--:|--:|--:|--:|")
-        print(f"| 100 | {first:.2f} s | {statistics.median(cycles):.2f} s | {cpu:.2f} s | {hub.memory_megabytes('VmHWM'):.0f} |")
+        print(
+            "\n| Sites over HTTPS | First cycle | Later cycle | Its CPU at the publisher | Peak MB"
+            " |\n|--:|--:|--:|--:|--:|"
+        )
+        print(
+            f"| 100 | {first:.2f} s | {statistics.median(cycles):.2f} s | {cpu:.2f} s |"
+            f" {hub.memory_megabytes('VmHWM'):.0f} |"
+        )
 
 
 def small_jobs(site: Site, count: int, **keys: Json) -> Json:

@@ -20,7 +20,9 @@ def make_certificate(folder: Path) -> dict[str, str]:
     paths = {"certificate": str(folder / "server.crt"), "private-key": str(folder / "server.key")}
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost"
     files = ["-out", paths["certificate"], "-keyout", paths["private-key"]]
-    subprocess.run([*command.split(), "-addext", "subjectAltName=IP:127.0.0.1", *files], check=True, capture_output=True)
+    subprocess.run(
+        [*command.split(), "-addext", "subjectAltName=IP:127.0.0.1", *files], check=True, capture_output=True
+    )
     return paths
 
 

@@ -95,7 +95,9 @@ def test_nonsense_fails_its_cycle_and_harms_nothing(chain, middle):
         lambda head, pieces, items: sealed({"result": "text"}, [], b""),
         lambda head, pieces, items: sealed(head, pieces, items[:-1]),
         lambda head, pieces, items: sealed(head, pieces, b"\xff" * len(items)),
-        lambda head, pieces, items: sealed(head, pieces, items.replace(b"north", b"\xff" * 5).replace(b"b", b"\x07")[::-1]),
+        lambda head, pieces, items: sealed(
+            head, pieces, items.replace(b"north", b"\xff" * 5).replace(b"b", b"\x07")[::-1]
+        ),
         lambda head, pieces, items: zstandard.compress(b"[" * 100_000 + b"\n"),
         lambda head, pieces, items: zstandard.compress(bytes(257 << 20)),
     ):

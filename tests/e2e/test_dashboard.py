@@ -114,7 +114,10 @@ def test_a_failed_job_is_mended_through_its_form_and_shows_its_rejects(page, ser
 
 
 def test_progress_pause_and_plots(page, server, chain):
-    chain.head.run(f'CREATE TABLE "{MARKUP}" (id INTEGER PRIMARY KEY); INSERT INTO "{MARKUP}" SELECT * FROM ' + chain.head.series(90_000))
+    chain.head.run(
+        f'CREATE TABLE "{MARKUP}" (id INTEGER PRIMARY KEY); INSERT INTO "{MARKUP}" SELECT * FROM '
+        + chain.head.series(90_000)
+    )
     page.log_in(server)
     page.click(MARKUP)
     page.shows("on demand", "No runs yet")
@@ -134,7 +137,9 @@ def test_conflicts_and_sites(page, server, chain):
     page.click("Deactivate: b")
     page.shows("inactive")
     backup = Backup(chain.b)
-    in_order((chain.head, f"UPDATE t SET a = '{MARKUP}' WHERE id = 1"), (chain.b, "UPDATE t SET a = 'theirs' WHERE id = 1"))
+    in_order(
+        (chain.head, f"UPDATE t SET a = '{MARKUP}' WHERE id = 1"), (chain.b, "UPDATE t SET a = 'theirs' WHERE id = 1")
+    )
     page.click("Activate: b")
     page.click("1 waiting")
     page.shows(MARKUP, "theirs", "changed by both", picture="conflicts")

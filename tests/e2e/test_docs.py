@@ -1,11 +1,15 @@
 """The commands in the README and the guides."""
 
+import json
 import os
 import re
 import subprocess
+from urllib.request import Request, urlopen
 
 import pytest
 from program import BINARY, ROOT, environment
+
+from harness.servers import free_port, wait_until
 
 SHOP = (
     "CREATE TABLE customers (id integer PRIMARY KEY, email varchar(80) UNIQUE, phone varchar(20));CREATE TABLE orders"
@@ -44,6 +48,31 @@ def test_the_guides_to_files_and_scripts(desk, page, table, rows):
         desk.put(name, source)
     output = run("".join(re.findall(r"```sh\n(.*?)```", text, re.S)), desk.folder, TARGET=desk.db.address)
     assert "Every value is equal" in output and desk.db.count(table) == rows
+
+
+@pytest.mark.routes(source="postgres", target="sqlite")
+@pytest.mark.parametrize("page, said", [("server", '"status":"done"'), ("adapters", "Every value is equal")])
+def test_the_guides_to_the_server_and_adapters(route, tmp_path, page, said):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    (tmp_path / "syncline.yaml").write_text("".join(re.findall(r"```yaml\n(.*?)```", text, re.S)))
+    route.source.run(SHOP)
+    places = {"SOURCE": route.source.address, "TARGET": route.target.address, "LISTEN": f"127.0.0.1:{free_port()}"}
+    script = "".join(re.findall(r"```sh\n(.*?)```", text, re.S))
+    assert said in run(script, tmp_path, SAMPLES=str(ROOT / "examples/adapters"), **places)
+
+
+def test_the_demo_of_the_server(tmp_path):
+    env = environment({"PATH": f"{os.path.dirname(BINARY)}:{os.environ['PATH']}"})
+    with subprocess.Popen([ROOT / "examples/serve.sh"], env=env, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            url, token = next(line for line in demo.stdout if "#token=" in line).strip().split("/#token=")
+            request = Request(f"{url}/api/v1/jobs", headers={"Authorization": f"Bearer {token}"})
+            wait_until(
+                lambda: sum(job["totals"]["inserted"] > 9 for job in json.load(urlopen(request))["jobs"]) == 3, "rows"
+            )
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
 
 
 def test_the_demo(tmp_path):

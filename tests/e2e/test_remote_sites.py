@@ -17,7 +17,16 @@ from harness.servers import wait_until
 pytestmark = pytest.mark.modes("scan", spread=True)
 routes = pytest.mark.routes
 # These act on the publisher's own process, or on a database that it has open.
-LOCAL = ("SYNCLINE_", "chain.start(", "Relay", "socket", "hunter2", "--on-service-lock", "syncline(", "subscriber remove")
+LOCAL = (
+    "SYNCLINE_",
+    "chain.start(",
+    "Relay",
+    "socket",
+    "hunter2",
+    "--on-service-lock",
+    "syncline(",
+    "subscriber remove",
+)
 
 
 @pytest.fixture
@@ -82,7 +91,9 @@ def test_a_revoked_site_is_shut_out_until_it_has_a_new_token(chain):
 
 
 def test_the_publisher_holds_a_site_to_its_own_rows(chain):
-    chain.head.run(ITEMS + "INSERT INTO t VALUES (1, 'north', 'b', 1), (2, 'south', 'private', 1), (5, 'north', 'b', 1)")
+    chain.head.run(
+        ITEMS + "INSERT INTO t VALUES (1, 'north', 'b', 1), (2, 'south', 'private', 1), (5, 'north', 'b', 1)"
+    )
     chain.add("--where", "t=a = 'north'")
     chain.publish()
     before = chain.head.query("SELECT * FROM t ORDER BY id")

@@ -56,7 +56,12 @@ def test_on_demand_and_cron_in_a_zone(route, serve):
     assert 0 < due.timestamp() - time.time() <= 86400 and server.job("a")["next_run"] is None
     assert route.target.tables() == []
     run = server.run("a")
-    assert (run["status"], run["trigger"], run["inserted"], run["report"]["tables"][0]["name"]) == ("done", "api", 3, "t")
+    assert (run["status"], run["trigger"], run["inserted"], run["report"]["tables"][0]["name"]) == (
+        "done",
+        "api",
+        3,
+        "t",
+    )
     assert server.call(f"GET runs/{run['id']}")["report"] == run["report"]
 
 

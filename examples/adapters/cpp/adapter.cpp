@@ -72,10 +72,12 @@ Json Adapter::connect() {
   db_->rows("CREATE TABLE IF NOT EXISTS _made (tab, reference, record, PRIMARY KEY (tab, reference))");
   Json all = Json::array();
   const Json& wanted = settings_["tables"];
-  for (const Json& table : db_->rows("SELECT name, sql LIKE '%AUTOINCREMENT%' FROM sqlite_schema WHERE type = 'table' ORDER BY 1")) {
+  for (const Json& table :
+       db_->rows("SELECT name, sql LIKE '%AUTOINCREMENT%' FROM sqlite_schema WHERE type = 'table' ORDER BY 1")) {
     Json structure = {{"name", table[0]}, {"modifiedField", nullptr}, {"assignsIds", table[1] == 1}};
     for (const Json& column : db_->rows(R"(SELECT name, type, coalesce("table", '') FROM pragma_table_info(?1)
-                                           LEFT JOIN pragma_foreign_key_list(?1) ON "from" = name ORDER BY cid)", table)) {
+                                           LEFT JOIN pragma_foreign_key_list(?1) ON "from" = name ORDER BY cid)",
+                                        table)) {
       structure["fields"].push_back({{"name", column[0]}, {"type", column[1]}, {"references", column[2]}});
       if (column[0] == "id") structure["idField"] = "id";
       if (column[0] == "modified") structure["modifiedField"] = "modified";
@@ -98,7 +100,8 @@ Json Adapter::records(const Json& structure, const Json& call) {
   sql += " FROM " + sql_name(structure.at("name")) + (call.at("page").is_null() ? " WHERE 1" : " WHERE id > ?1");
   if (!call.at("after").is_null()) sql += " AND julianday(modified) >= julianday(?2)";
   Json page;
-  const Json& rows = page["records"] = db_->rows(sql + " ORDER BY id LIMIT ?3", {call.at("page"), call.at("after"), limit});
+  const Json& rows = page["records"] =
+      db_->rows(sql + " ORDER BY id LIMIT ?3", {call.at("page"), call.at("after"), limit});
   page["next"] = rows.size() == limit ? rows.back()[id] : Json();
   return page;
 }
@@ -134,7 +137,8 @@ Json Adapter::create(const Json& structure, const Json& record) {
   const std::string table = sql_name(structure.at("name"));
   const bool assigns = structure.at("assignsIds");
   Json made = Json::array({structure.at("name"), record.at("reference")});
-  const Json earlier = assigns ? db_->value("SELECT record FROM _made WHERE tab = ? AND reference = ?", made) : record.at("values").at("id");
+  const Json earlier = assigns ? db_->value("SELECT record FROM _made WHERE tab = ? AND reference = ?", made)
+                               : record.at("values").at("id");
   if (!earlier.is_null() && db_->value("SELECT 1 FROM " + table + " WHERE id = ?", Json::array({earlier})) == 1)
     return assigns ? Json{{"id", earlier}} : refusal("exists", "there is a record with that id");
   const Assignments set(structure, record);

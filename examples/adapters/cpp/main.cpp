@@ -10,7 +10,8 @@ namespace {
 // Calls Syncline's helpers, and answers Syncline's calls meanwhile.
 class Core {
  public:
-  Core(std::unique_ptr<Transport> transport, std::string system) : transport_(std::move(transport)), system_(std::move(system)) {}
+  Core(std::unique_ptr<Transport> transport, std::string system)
+      : transport_(std::move(transport)), system_(std::move(system)) {}
 
   Json call(const std::string& method, Json arguments) {
     const int id = ++last_id_;
@@ -69,7 +70,8 @@ void converse(const std::string& url, std::deque<Json>& questions) {
     std::cerr << method + " gives " + core.call(method, arguments).dump() + '\n';
   }
   for (;;) {
-    if (!core.step()) std::this_thread::sleep_for(std::chrono::seconds(core.call("getPollingPeriod", Json::array()).get<int>()));
+    if (!core.step())
+      std::this_thread::sleep_for(std::chrono::seconds(core.call("getPollingPeriod", Json::array()).get<int>()));
   }
 }
 

@@ -48,10 +48,11 @@ class Http final : public Transport {
     set(CURLOPT_XOAUTH2_BEARER, token.c_str());
     set(CURLOPT_FAILONERROR, 1L);
     set(CURLOPT_TIMEOUT, 60L);
-    set(CURLOPT_WRITEFUNCTION, +[](char* bytes, size_t /*one*/, size_t size, void* body) {
-      static_cast<std::stringstream*>(body)->write(bytes, static_cast<std::streamsize>(size));
-      return size;
-    });
+    set(
+        CURLOPT_WRITEFUNCTION, +[](char* bytes, size_t /*one*/, size_t size, void* body) {
+          static_cast<std::stringstream*>(body)->write(bytes, static_cast<std::streamsize>(size));
+          return size;
+        });
     if (const char* authority = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, authority);
   }
 
@@ -62,7 +63,8 @@ class Http final : public Transport {
       std::stringstream body;
       set(CURLOPT_WRITEDATA, &body);
       set(CURLOPT_POSTFIELDS, outgoing_.c_str());
-      if (const CURLcode code = curl_easy_perform(curl_.get()); code != CURLE_OK) throw Disconnected{curl_easy_strerror(code)};
+      if (const CURLcode code = curl_easy_perform(curl_.get()); code != CURLE_OK)
+        throw Disconnected{curl_easy_strerror(code)};
       outgoing_.clear();
       for (std::string line; std::getline(body, line);) incoming_.push_back(Json::parse(line));
     }
