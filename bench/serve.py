@@ -35,7 +35,7 @@ def seconds_of(server: Service, job: str) -> float:
 
 
 def move_records(site: Site, outside: Sqlite, db: Database, reads: bool, dials: bool) -> tuple[float, float]:
-    keys = {"parameters": {"database": outside.path}, **({} if dials else {"command": shlex.quote(SAMPLE)})}
+    keys: Json = {"parameters": {"database": outside.path}, **({} if dials else {"command": shlex.quote(SAMPLE)})}
     source, target = ("adapter:crm", db.address) if reads else (db.address, "adapter:crm")
     with contextlib.ExitStack() as stack:
         config = {"adapters": {"crm": keys}, "jobs": {"move": {"source": source, "target": target}}}
@@ -45,7 +45,8 @@ def move_records(site: Site, outside: Sqlite, db: Database, reads: bool, dials: 
             stack.callback(stack.enter_context(subprocess.Popen([SAMPLE, "--url", server.url], env=variables)).kill)
         seconds = seconds_of(server, "move")
         assert db.query(SUMS) == outside.query(SUMS)
-        return seconds, server.memory_megabytes("VmHWM")
+        peak = server.memory_megabytes("VmHWM")
+    return seconds, peak
 
 
 def adapter(site: Site, runs: int) -> None:
@@ -117,7 +118,8 @@ def small_jobs(site: Site, count: int, **keys: Json) -> Json:
 
 def idle(site: Site, runs: int) -> None:
     print("\n| 100 jobs with nothing to do | CPU, % of a core | MB |\n|---|--:|--:|")
-    for name, keys in (("hourly", {"every": "1h"}), ("following by trigger", {"follow": True, "capture": "trigger"})):
+    kinds: Json = {"hourly": {"every": "1h"}, "following by trigger": {"follow": True, "capture": "trigger"}}
+    for name, keys in kinds.items():
         with serving(site, "idle", jobs=small_jobs(site, 100, **keys)) as server:
             wait_until(lambda: all(job["lag_seconds"] for job in server.call("GET jobs")["jobs"]), "the first runs")
             time.sleep(3)

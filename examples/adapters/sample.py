@@ -20,7 +20,7 @@ from typing import Any, Callable, Optional
 
 Json = Any
 
-PARAMETERS = [
+PARAMETERS: list[Json] = [
     {"name": "database", "type": "text", "label": "Database", "description": "A SQLite file.", "required": True},
     {"name": "tables", "type": "list", "label": "Tables", "description": "Leave it empty for all."},
     {"name": "page", "type": "number", "label": "Most records in a page", "default": "10000"},
@@ -40,11 +40,15 @@ class Unsupported(Exception):
     pass
 
 
+def line_of(message: Json) -> str:
+    return json.dumps(message, default=lambda blob: "\\x" + blob.hex())
+
+
 class Pipes:
     """As a child of Syncline."""
 
     def send(self, message: Json) -> None:
-        print(json.dumps(message), flush=True)
+        print(line_of(message), flush=True)
 
     def receive(self) -> Optional[Json]:
         return json.loads(sys.stdin.buffer.readline() or sys.exit())
@@ -59,7 +63,7 @@ class Http:
         self.incoming: collections.deque[bytes] = collections.deque()
 
     def send(self, message: Json) -> None:
-        self.outgoing += json.dumps(message) + "\n"
+        self.outgoing += line_of(message) + "\n"
 
     def receive(self) -> Optional[Json]:
         if not self.incoming:
@@ -141,7 +145,7 @@ class Adapter:
 
     def connect(self) -> Json:
         """Each sync starts with this, so new settings count from then on."""
-        self.settings = {str(each["name"]): self.helper("getParameter", each["name"]) for each in PARAMETERS}
+        self.settings = {each["name"]: self.helper("getParameter", each["name"]) for each in PARAMETERS}
         if not os.path.isfile("".join(self.settings["database"])):
             raise ValueError("set the parameter database to a SQLite file")
         self.db = sqlite3.connect(self.settings["database"][0], timeout=30)

@@ -4,6 +4,7 @@
 
 #include "adapter/child_session.h"
 #include "adapter/helpers_api.h"
+#include "base/strings.h"
 #include "data/temporal.h"
 
 namespace syncline::adapter {
@@ -119,7 +120,17 @@ void Adapter::load_meta_soon() {
 
 std::vector<Structure> Adapter::structures(Cancellation& cancellation) {
   load_meta(cancellation);
-  return ask("getStructures", Json::object(), cancellation, Structure::list);
+  std::vector<Structure> all = ask("getStructures", Json::object(), cancellation, Structure::list);
+  const std::lock_guard lock(mutex_);
+  structure_names_.clear();
+  std::ranges::transform(all, std::back_inserter(structure_names_), &Structure::name);
+  return all;
+}
+
+void Adapter::check_structure(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  if (!structure_names_.empty() && std::ranges::count(structure_names_, name) == 0)
+    throw Error(ErrorKind::Usage, "the last sync saw no structure " + name, did_you_mean(name, structure_names_));
 }
 
 std::int64_t Adapter::read_clock(Cancellation& cancellation) {

@@ -38,6 +38,8 @@ class Adapter {
 
   void load_meta(Cancellation& cancellation);
   std::vector<Structure> structures(Cancellation& cancellation);
+  // Throws ErrorKind::Usage if it was not among them when they were last asked for.
+  void check_structure(const std::string& name) const;
   // Its clock, as it was at some instant during the call.
   std::int64_t read_clock(Cancellation& cancellation);
   // Its clock less ours, as last measured.
@@ -64,6 +66,7 @@ class Adapter {
   [[nodiscard]] LocalStore& store() const { return store_; }
   [[nodiscard]] std::string start_sync(bool waits) const;
   Parameters parameters;
+  std::atomic<int> held_searches = 0;  // for deletions, that found too many to trust
 
  private:
   std::shared_ptr<Session> session();
@@ -84,6 +87,7 @@ class Adapter {
   Stopwatch since_start_;
   int quick_failures_ = 0;
   std::string last_failure_;
+  std::vector<std::string> structure_names_;
 };
 
 }  // namespace syncline::adapter

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+#include <ranges>
 #include "base/crash_point.h"
 #include "base/strings.h"
 #include "data/json_text.h"
@@ -49,6 +51,10 @@ Courier::Courier(Adapter& adapter, const std::vector<Structure>& structures, con
     }
     fields_.push_back(has_field ? std::optional(field) : std::nullopt);
   }
+  for (const Structure& other : structures) {
+    if (std::ranges::count(other.fields, structure_.name, &Structure::Field::references) > 0)
+      children_.push_back(other.name);
+  }
   const Index* key = table.natural_key();
   if (key == nullptr)
     throw Error(ErrorKind::Usage, "a table needs a key to be written to an adapter", "Name one with --key.");
@@ -60,6 +66,17 @@ Courier::Courier(Adapter& adapter, const std::vector<Structure>& structures, con
 
 bool Courier::has_place_for(size_t column) const {
   return fields_[column] || (structure_.assigns_ids && std::ranges::count(key_, column) > 0);
+}
+
+bool Courier::writes(size_t column) const {
+  const std::optional<size_t>& field = fields_[column];
+  return field && (!structure_.fields[*field].is_read_only || field == structure_.id);
+}
+
+bool Courier::refers_to_itself(const Change& change, size_t cell) const {
+  Buffer scratch;
+  return parents_[cell].ledger && parents_[cell].structure.name == structure_.name && !change.after[cell].is_null() &&
+         text_form(change.after[cell], columns_[cell].type, scratch) == key_text(change.after);
 }
 
 std::string Courier::key_text(Row row) const {
@@ -78,7 +95,7 @@ std::string Courier::append_values(Buffer& out, const Change& change, bool creat
   for (size_t cell = 0; cell < columns_.size(); ++cell) {
     const Value& value = change.after[cell];
     const std::optional<size_t>& field = fields_[cell];
-    if (!field || (structure_.fields[*field].is_read_only && field != structure_.id)) continue;
+    if (!writes(cell) || (creates && refers_to_itself(change, cell))) continue;
     if (!creates && (field == structure_.id || (!change.sends_all && is_same_value(change.before[cell], value))))
       continue;
     if (value.is_text() && !is_utf8(value.bytes()))
@@ -106,6 +123,8 @@ void Courier::take_results(Action action, std::span<const Errand* const> sent, c
     throw Error(ErrorKind::Usage, "it needs one result for each record");
   const Secrets secrets = adapter_.parameters.secrets();
   const std::int64_t now = temporal::now();
+  const bool has_deletions = ledger_.last_serial() > 0;
+  if (action == Action::Create && structure_.assigns_ids) ledger_.set_open_creations("");
   for (size_t i = 0; i < sent.size(); ++i) {
     const Json error = results[i].value("error", Json());
     Receipt& receipt = receipts[sent[i]->change];
@@ -114,18 +133,24 @@ void Courier::take_results(Action action, std::span<const Errand* const> sent, c
                  secrets.for_log(error.value("message", "the adapter refused it")).substr(0, 2000)};
     if (!error.is_null() && receipt.code.empty()) receipt.code = "refused";
     if (action == Action::Delete && receipt.code == "missing") receipt = {};
-    if (action == Action::Delete && receipt.code.empty()) ledger_.unpair(sent[i]->key);
+    if (action == Action::Delete && receipt.code.empty()) {
+      ledger_.unpair(sent[i]->key);
+      // Or detectDeleted would take it for the outside system's doing.
+      ledger_.add_known(stored_id(structure_, sent[i]->id), std::nullopt, now);
+      ledger_.add_deletion(sent[i]->id, now + adapter_.skew());
+    }
     if (action != Action::Create || !receipt.code.empty()) continue;
     const std::string id = structure_.assigns_ids ? structure_.id_in(results[i].at("id")) : sent[i]->key;
-    if (structure_.assigns_ids) ledger_.pair(sent[i]->key, id);
+    if (structure_.assigns_ids && ledger_.pair(sent[i]->key, id)) {
+      for (const std::string& child : children_) adapter_.ledger(child).set_note(kHasStaleReferences, "true");
+    }
+    if (has_deletions) ledger_.note_return(id, std::nullopt, INT64_MAX);
     ledger_.add_known(stored_id(structure_, id), std::nullopt, now);
   }
 }
 
 void Courier::run(Action action, std::span<const Errand> errands, std::span<const Change> changes,
                   std::span<Receipt> receipts) {
-  constexpr std::array kMethods = {"deleteRecords", "updateRecords", "createRecords"};
-  const char* method = kMethods.at(static_cast<size_t>(action));
   std::vector<const Errand*> sent;
   std::string records;
   Buffer values;
@@ -140,7 +165,7 @@ void Courier::run(Action action, std::span<const Errand> errands, std::span<cons
     }
     if (action == Action::Update && values.view() == "{}") continue;
     records += sent.empty() ? "{" : ",{";
-    records += action == Action::Create ? R"("reference":)" + json_text(errand.key)
+    records += action == Action::Create ? R"("reference":)" + json_text(reference_prefix_ + errand.key)
                                         : R"("id":)" + json_text(structure_.json_of(errand.id));
     if (action != Action::Create && !change.if_modified.empty())
       records += R"(,"ifModified":)" + json_text(change.if_modified);
@@ -149,6 +174,47 @@ void Courier::run(Action action, std::span<const Errand> errands, std::span<cons
     sent.push_back(&errand);
   }
   if (sent.empty()) return;
+  if (action == Action::Create && structure_.assigns_ids) ledger_.set_open_creations(records);
+  deliver(action, records, sent, receipts);
+}
+
+void Courier::settle_open_creations() {
+  const std::string records = ledger_.open_creations();
+  if (records.empty()) return;
+  std::deque<Errand> errands;
+  std::vector<const Errand*> sent;
+  for (const nlohmann::json& record : nlohmann::json::parse("[" + records + "]")) {
+    const std::string reference = record.at("reference");
+    sent.push_back(
+        &errands.emplace_back(Errand{sent.size(), reference.substr(ledger_.note("reference prefix").size())}));
+  }
+  std::vector<Receipt> receipts(sent.size());
+  deliver(Action::Create, records, sent, receipts);
+}
+
+// A record can refer to another of its batch, or to itself, only when that has its id.
+void Courier::create(std::vector<Errand> errands, std::span<const Change> changes, std::span<Receipt> receipts) {
+  std::vector<Errand> loops;
+  for (size_t before = SIZE_MAX; errands.size() < std::exchange(before, errands.size());) {
+    run(Action::Create, errands, changes, receipts);
+    std::erase_if(errands, [&](const Errand& errand) {
+      const auto is_loop = [&](size_t cell) { return refers_to_itself(changes[errand.change], cell); };
+      if (receipts[errand.change].code.empty() &&
+          std::ranges::any_of(std::views::iota(size_t{0}, columns_.size()), is_loop))
+        loops.push_back({errand.change, errand.key, ledger_.id_of(errand.key).value_or("")});
+      return receipts[errand.change].code != "unfit";
+    });
+  }
+  if (loops.empty()) return;
+  std::vector<Change> whole(changes.begin(), changes.end());
+  for (Change& change : whole) change = {.after = change.after, .sends_all = true};
+  run(Action::Update, loops, whole, receipts);
+}
+
+void Courier::deliver(Action action, const std::string& records, std::span<const Errand* const> sent,
+                      std::span<Receipt> receipts) {
+  constexpr std::array kMethods = {"deleteRecords", "updateRecords", "createRecords"};
+  const char* method = kMethods.at(static_cast<size_t>(action));
   const std::string answer = adapter_.call(
       method, fmt::format(R"({{"structure":{},"records":[{}]}})", json_text(structure_.name), records), cancellation_);
   crash_point("records-written");
@@ -160,6 +226,7 @@ void Courier::run(Action action, std::span<const Errand> errands, std::span<cons
 }
 
 std::vector<Courier::Receipt> Courier::send(std::span<const Change> changes) {
+  reference_prefix_ = ledger_.note("reference prefix");
   std::vector<Receipt> receipts(changes.size());
   std::array<std::vector<Errand>, 3> errands;
   const auto list = [&](Action action) -> std::vector<Errand>& { return errands.at(static_cast<size_t>(action)); };
@@ -180,10 +247,11 @@ std::vector<Courier::Receipt> Courier::send(std::span<const Change> changes) {
     });
     return again;
   };
-  for (const Action action : {Action::Delete, Action::Update, Action::Create})
-    run(action, list(action), changes, receipts);
+  for (const Action action : {Action::Delete, Action::Update}) run(action, list(action), changes, receipts);
+  create(list(Action::Create), changes, receipts);
   const std::vector<Errand> existing = others(Action::Create, "exists");
-  run(Action::Create, others(Action::Update, "missing"), changes, receipts);
+  create(others(Action::Update, "missing"), changes, receipts);
+  run(Action::Update, others(Action::Update, "unfit"), changes, receipts);
   run(Action::Update, existing, changes, receipts);
   return receipts;
 }

@@ -8,6 +8,9 @@
 
 namespace syncline::adapter {
 
+// A Ledger::note: a record that its records refer to has a new id, so all must be sent again.
+constexpr auto kHasStaleReferences = "stale references";
+
 // Writes a table's rows as a structure's records, and keeps the pairs of key and id.
 class Courier {
  public:
@@ -26,6 +29,8 @@ class Courier {
   // Columns go to the fields of their names. Throws ErrorKind::Usage if the key cannot identify a record.
   Courier(Adapter& adapter, const std::vector<Structure>& structures, const Table& table, Cancellation& cancellation);
 
+  // Learns the ids of the records that were being created when a run was cut short, by sending those again.
+  void settle_open_creations();
   std::vector<Receipt> send(std::span<const Change> changes);
 
   [[nodiscard]] const Structure& structure() const { return structure_; }
@@ -35,6 +40,7 @@ class Courier {
   [[nodiscard]] const std::optional<Ledger>& parent(size_t column) const { return parents_[column].ledger; }
   // Whether a column has a field, or needs none.
   [[nodiscard]] bool has_place_for(size_t column) const;
+  [[nodiscard]] bool writes(size_t column) const;
   [[nodiscard]] const std::vector<size_t>& key() const { return key_; }
   [[nodiscard]] std::string key_text(Row row) const;
 
@@ -54,6 +60,10 @@ class Courier {
   std::string append_values(Buffer& out, const Change& change, bool creates) const;
   void run(Action action, std::span<const Errand> errands, std::span<const Change> changes,
            std::span<Receipt> receipts);
+  void deliver(Action action, const std::string& records, std::span<const Errand* const> sent,
+               std::span<Receipt> receipts);
+  [[nodiscard]] bool refers_to_itself(const Change& change, size_t cell) const;
+  void create(std::vector<Errand> errands, std::span<const Change> changes, std::span<Receipt> receipts);
   void take_results(Action action, std::span<const Errand* const> sent, const Json& results,
                     std::span<Receipt> receipts);
 
@@ -65,6 +75,8 @@ class Courier {
   std::vector<size_t> key_;
   std::vector<std::optional<size_t>> fields_;
   std::vector<Parent> parents_;
+  std::vector<std::string> children_;  // structures that refer to this
+  std::string reference_prefix_;
 };
 
 }  // namespace syncline::adapter

@@ -92,8 +92,8 @@ void find_deletions(Adapter& adapter, const Structure& structure, Cancellation& 
   try {
     check_guard(std::nullopt, ids.size(), count, 0);
   } catch (const Error& error) {
-    throw Error(ErrorKind::Held, structure.name + ": " + error.what(),
-                "If that is right, sync once with --reload --max-delete 100%.");
+    ++adapter.held_searches;
+    throw Error(ErrorKind::Held, structure.name + ": " + error.what(), "A sync that reads it whole settles that.");
   }
   const std::int64_t now = adapter.read_clock(cancellation);
   adapter.store().transaction([&] {

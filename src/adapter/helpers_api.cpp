@@ -4,6 +4,7 @@
 
 #include "adapter/deletion_search.h"
 #include "base/strings.h"
+#include "data/secret_box.h"
 #include "data/temporal.h"
 
 namespace syncline::adapter {
@@ -38,6 +39,15 @@ Json detect_deleted(const Call& call) {
   return ids;
 }
 
+Json track_deletion(const Call& call) {
+  call.adapter.check_structure(call.given.at("structure"));
+  Ledger ledger = call.ledger();
+  // Either the record has come back, or the time is coarse. A whole read tells.
+  if (!ledger.add_deletion(id_text(call.given.at("recordId")), time_in(call.given.at("time"))))
+    ledger.set_note("doubt", random_hex(8));
+  return true;
+}
+
 Json enumerate_known_ids(const Call& call) {
   const std::int64_t limit =
       call.given.at("limit").is_null() ? 10'000 : std::clamp<std::int64_t>(call.given.at("limit"), 1, 100'000);
@@ -64,11 +74,7 @@ constexpr std::array kHelpers = {
     Helper{"getParameter", "id name",
            [](const Call& c) -> Json { return c.adapter.parameters.values(c.given.at("name")); }},
     Helper{"getPollingPeriod", "id", [](const Call& c) -> Json { return c.adapter.parameters.polling_seconds(); }},
-    Helper{"trackRecordDeletion", "id structure time recordId",
-           [](const Call& c) -> Json {
-             c.ledger().add_deletion(id_text(c.given.at("recordId")), time_in(c.given.at("time")));
-             return true;
-           }},
+    Helper{"trackRecordDeletion", "id structure time recordId", track_deletion},
     Helper{"detectDeleted", "id structure after", detect_deleted},
     Helper{"isKnownID", "id structure recordId",
            [](const Call& c) -> Json { return c.ledger().is_known(id_text(c.given.at("recordId"))); }},

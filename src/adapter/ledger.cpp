@@ -62,12 +62,31 @@ void Ledger::each_live(const TakeId& take) const {
       {number_}, taking(take));
 }
 
-void Ledger::add_deletion(const std::string& id, std::int64_t time) {
+bool Ledger::add_deletion(const std::string& id, std::int64_t time) {
+  return store_.run(
+             "REPLACE INTO deletions (structure, id, time) "
+             "SELECT ?1, ?2, max(?3, coalesce((SELECT time FROM deletions WHERE structure = ?1 AND id = ?2), ?3)) "
+             "WHERE NOT EXISTS (SELECT 1 FROM known_ids WHERE structure = ?1 AND id IN (?2, ?4) AND modified > ?3)",
+             {number_, id, time, as_number(id)}) > 0;
+}
+
+std::uint64_t Ledger::count_live() const {
+  return store_
+      .number(
+          "SELECT count(*) FROM known_ids k WHERE structure = ?1 AND NOT EXISTS "
+          "(SELECT 1 FROM deletions WHERE structure = ?1 AND id = CAST(k.id AS TEXT))",
+          {number_})
+      .value_or(0);
+}
+
+void Ledger::sweep(std::int64_t began, std::int64_t time,
+                   const std::function<void(const std::function<void(Value)>&)>& each_id) {
+  each_id([this](Value id) { store_.run("INSERT OR IGNORE INTO seen_ids VALUES (?)", {id}); });
   store_.run(
-      "REPLACE INTO deletions (structure, id, time) "
-      "SELECT ?1, ?2, max(?3, coalesce((SELECT time FROM deletions WHERE structure = ?1 AND id = ?2), ?3)) "
-      "WHERE NOT EXISTS (SELECT 1 FROM known_ids WHERE structure = ?1 AND id IN (?2, ?4) AND modified > ?3)",
-      {number_, id, time, as_number(id)});
+      "INSERT OR IGNORE INTO deletions (structure, id, time) SELECT ?1, id, ?2 FROM known_ids "
+      "WHERE structure = ?1 AND first_seen < ?3 AND id NOT IN (SELECT id FROM seen_ids)",
+      {number_, time, began});
+  store_.run("DELETE FROM seen_ids");
 }
 
 std::int64_t Ledger::last_serial() const {
@@ -97,12 +116,30 @@ std::optional<std::string> Ledger::key_of(std::string_view id) const {
   return store_.text("SELECT row_key FROM pairs WHERE structure = ? AND id = ?", {number_, id});
 }
 
-void Ledger::pair(std::string_view key, std::string_view id) {
+bool Ledger::pair(std::string_view key, std::string_view id) {
+  const auto had_another =
+      store_.number("SELECT id IS NOT ? FROM pairs WHERE structure = ? AND row_key = ?", {id, number_, key});
   store_.run("REPLACE INTO pairs VALUES (?, ?, ?)", {number_, key, id});
+  return had_another == 1;
 }
 
 void Ledger::unpair(std::string_view key) {
-  store_.run("DELETE FROM pairs WHERE structure = ? AND row_key = ?", {number_, key});
+  store_.run("UPDATE pairs SET id = NULL WHERE structure = ? AND row_key = ?", {number_, key});
+}
+
+void Ledger::forget_pairs() {
+  store_.run("DELETE FROM pairs WHERE structure = ?", {number_});
+  store_.run("DELETE FROM site_rows WHERE structure = ?", {number_});
+  set_open_creations("");
+}
+
+std::string Ledger::open_creations() const {
+  return store_.text("SELECT records FROM creations WHERE structure = ?", {number_}).value_or("");
+}
+
+void Ledger::set_open_creations(const std::string& records) {
+  records.empty() ? store_.run("DELETE FROM creations WHERE structure = ?", {number_})
+                  : store_.run("REPLACE INTO creations VALUES (?, ?)", {number_, records});
 }
 
 }  // namespace syncline::adapter

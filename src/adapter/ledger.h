@@ -26,8 +26,12 @@ class Ledger {
   // In order, those that are not deleted.
   void each_live(const TakeId& take) const;
 
-  // It is dropped if the record is known to have been modified later.
-  void add_deletion(const std::string& id, std::int64_t time);
+  // Gives false, and does nothing, if the record is known to have been modified later.
+  bool add_deletion(const std::string& id, std::int64_t time);
+  // After a whole read that began at this time of ours: `each_id` gives its ids, and any other is deleted.
+  void sweep(std::int64_t began, std::int64_t time,
+             const std::function<void(const std::function<void(Value)>&)>& each_id);
+  [[nodiscard]] std::uint64_t count_live() const;
   // Rises with each deletion.
   [[nodiscard]] std::int64_t last_serial() const;
   void each_deletion(std::int64_t after_serial, std::int64_t last_serial, const TakeId& take) const;
@@ -37,8 +41,18 @@ class Ledger {
 
   [[nodiscard]] std::optional<std::string> id_of(std::string_view key) const;
   [[nodiscard]] std::optional<std::string> key_of(std::string_view id) const;
-  void pair(std::string_view key, std::string_view id);
+  // Gives whether the key has had another id.
+  bool pair(std::string_view key, std::string_view id);
   void unpair(std::string_view key);
+  void forget_pairs();
+
+  // The creates that were last sent, until their ids are paired.
+  [[nodiscard]] std::string open_creations() const;
+  void set_open_creations(const std::string& records);
+
+  // Small things, by their kind. Empty stands for none.
+  [[nodiscard]] std::string note(std::string_view kind) const { return store_.setting(kind, std::to_string(number_)); }
+  void set_note(std::string_view kind, std::string_view text) { store_.set(kind, std::to_string(number_), text); }
 
  private:
   LocalStore& store_;

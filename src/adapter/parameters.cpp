@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "config/values.h"
 #include "data/decimal.h"
+#include "data/row_codec.h"
 #include "data/secret_box.h"
 
 namespace syncline::adapter {
@@ -112,6 +113,17 @@ Secrets Parameters::secrets() const {
       all.insert(all.end(), values.begin(), values.end());
   }
   return Secrets(all);
+}
+
+std::uint64_t Parameters::fingerprint() const {
+  Json all = stored();
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, values] : config_.parameters) all[name] = values;
+  for (const auto& each : all.items()) {
+    if (const Json meta = meta_of(each.key()); meta.is_null() || meta.at("type") == "secret")
+      each.value() = hash_64(json_text(each.value())) % 1024;
+  }
+  return hash_64(json_text(all));
 }
 
 Json Parameters::form() const {

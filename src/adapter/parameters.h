@@ -27,6 +27,9 @@ class Parameters {
   // Of those that it has asked for, all that it has not declared as something else.
   [[nodiscard]] Secrets secrets() const;
 
+  // Differs when they may name another outside system. Of a secret it has too few bits to give that away.
+  [[nodiscard]] std::uint64_t fingerprint() const;
+
   // For a form. It says of a secret only whether it is set.
   [[nodiscard]] Json form() const;
   // Takes `parameters` by name, where null withdraws one, and `polling_period`. Throws ErrorKind::Usage.

@@ -125,7 +125,11 @@ Pull::Pull(Adapter& adapter, Structure structure, const Request& request, Cancel
     : adapter_(adapter), structure_(std::move(structure)) {
   const AdapterConfig config = adapter.parameters.config();
   const std::int64_t now = temporal::now();
-  cursor_ = {request.clock, now, adapter.ledger(structure_.name).last_serial(), structure_.layout()};
+  const Ledger ledger = adapter.ledger(structure_.name);
+  began_ = now;
+  cursor_ = {
+      request.clock, now, ledger.last_serial(),
+      hash_64(fmt::format("{} {} {}", structure_.layout(), adapter.parameters.fingerprint(), ledger.note("doubt")))};
   const std::optional<Cursor>& since = request.since;
   Json after;
   if (since && structure_.modified && since->layout == cursor_.layout && since->clock <= request.clock &&
@@ -151,6 +155,8 @@ bool Pull::fetch_deletions(const Cursor& since, const std::string& after, Cancel
   };
   Json request{{"structure", structure_.name}, {"after", after}, {"page", nullptr}};
   PageTokens tokens;
+  const int held_before = adapter_.held_searches;
+  bool can_tell = true;
   try {
     do {
       adapter_.ask("getDeletedIds", request, cancellation, [&](const Json& result) {
@@ -160,7 +166,11 @@ bool Pull::fetch_deletions(const Cursor& since, const std::string& after, Cancel
       });
     } while (!request["page"].is_null());
   } catch (const Error& error) {
-    if (error.code() != kUnsupported) throw;
+    if (error.code() != kUnsupported && adapter_.held_searches == held_before) throw;
+    can_tell = false;
+  }
+  // A whole read has the guard, and --max-delete.
+  if (!can_tell || adapter_.held_searches != held_before) {
     deletions_.clear();
     return false;
   }
@@ -223,13 +233,21 @@ void Pull::remember() const {
   Ledger ledger = adapter_.ledger(structure_.name);
   const std::int64_t now = temporal::now();
   const bool has_deletions = ledger.last_serial() > 0;
+  std::uint64_t count = 0;
   scan([&](records::Records& records) {
     for (size_t i = 0; records.remarks.empty() && i < records.entries.size(); ++i) {
       const std::string_view id = records[i][structure_.id].text();
       const std::optional<std::int64_t> modified = modified_in(structure_, records[i]);
+      ++count;
       ledger.add_known(stored_id(structure_, id), modified, now);
       if (has_deletions) ledger.note_return(id, modified, cursor_.serial);
     }
+  });
+  if (!is_whole_ || !structure_.modified || ledger.count_live() == count) return;
+  ledger.sweep(began_, cursor_.clock, [&](const std::function<void(Value)>& take) {
+    scan([&](records::Records& records) {
+      for (size_t i = 0; i < records.entries.size(); ++i) take(stored_id(structure_, records[i][structure_.id].text()));
+    });
   });
 }
 

@@ -13,7 +13,7 @@ struct Cursor {
   std::int64_t clock = 0;       // the adapter's, before the read
   std::int64_t whole_time = 0;  // ours, at the last whole read
   std::int64_t serial = 0;      // of the ledger's deletions
-  std::uint64_t layout = 0;
+  std::uint64_t layout = 0;     // and all else whose change needs a whole read
 
   [[nodiscard]] Json json() const;
   // Empty for null.
@@ -46,6 +46,7 @@ class Pull {
   Adapter& adapter_;
   Structure structure_;
   bool is_whole_ = true;
+  std::int64_t began_ = 0;
   Cursor cursor_;
   FrameFile file_;
   std::vector<std::uint64_t> deletions_;  // places of pages

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+#include "adapter/ownership.h"
 #include "adapter/site_table.h"
 #include "data/secret_box.h"
 #include "publish/json.h"
@@ -57,6 +59,7 @@ class AdapterSite final : public Site {
       if (state_.subscriber_id != definition.subscriber_id) erase();
       std::tie(state_.subscriber_id, state_.name) = std::tie(definition.subscriber_id, definition.name);
       for (SiteTable& table : tables_) {
+        claim(table.courier().structure().name);
         TableState& kept = state_of(table);
         const Layout layout = layout_of(table.published().table.columns);
         if (definition.rebuilds) table.forget();
@@ -200,6 +203,14 @@ class AdapterSite final : public Site {
 
   TableState& state_of(const SiteTable& table) { return state_.tables[table.courier().structure().name]; }
 
+  void claim(const std::string& structure) {
+    Ledger ledger = adapter_.ledger(structure);
+    const Owner owner{definition_.publisher, definition_.subscriber_id};
+    if (claim_of(ledger, owner) == Claim::Others && !definition_.adopts)
+      refuse_others(ledger, structure, "To merge them, remove the subscriber and add it with --adopt.");
+    take_over(ledger, owner);
+  }
+
   // Parents come before the structures that refer to them.
   std::vector<std::string> bind() {
     std::vector<std::string> notes;
@@ -242,7 +253,8 @@ class AdapterSite final : public Site {
 
   bool deliver() {
     bool has_news = false;
-    for (SiteTable& table : tables_) has_news = table.deliver() || has_news;
+    for (SiteTable& table : tables_) has_news = table.deliver(false) || has_news;
+    for (SiteTable& table : tables_ | std::views::reverse) has_news = table.deliver(true) || has_news;
     return has_news;
   }
 
@@ -330,6 +342,11 @@ class AdapterSite final : public Site {
 
 std::unique_ptr<Site> open_site(Adapter& adapter, Cancellation& cancellation) {
   return std::make_unique<AdapterSite>(adapter, cancellation);
+}
+
+bool subscribes_with(const Adapter& adapter, const std::string& structure) {
+  const std::string kept = adapter.store().setting("adapter site", adapter.id());
+  return !kept.empty() && nlohmann::json::parse(kept).get<SiteState>().tables.contains(structure);
 }
 
 }  // namespace syncline::adapter

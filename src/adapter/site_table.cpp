@@ -59,18 +59,22 @@ std::uint64_t SiteTable::agreed_rows() const {
 std::optional<SiteTable::Kept> SiteTable::find(std::string_view key) const {
   std::optional<Kept> found;
   store_.run(
-      "SELECT packed_key, agreed, modified, batch, is_due, wanted FROM site_rows WHERE structure = ? AND row_key = ?",
+      "SELECT packed_key, agreed, modified, batch, is_due, wanted, unsent FROM site_rows WHERE structure = ? AND "
+      "row_key = ?",
       {ledger_.number(), key}, [&](Row row) {
         found = {std::string(row[0].bytes()), bytes_of(row[1]), bytes_of(row[2]).value_or(""), row[3].integer(),
                  row[4].integer() != 0,       bytes_of(row[5])};
+        if (!row[6].is_null()) found->unsent = nlohmann::json::parse(row[6].bytes());
       });
   return found;
 }
 
 void SiteTable::keep(std::string_view key, const Kept& row) {
-  store_.run("REPLACE INTO site_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+  const std::string unsent = row.unsent.empty() ? "" : json_text(row.unsent);
+  store_.run("REPLACE INTO site_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
              {ledger_.number(), key, Value::of_blob(row.packed_key), blob_of(row.agreed), row.modified, row.batch,
-              std::int64_t{row.is_due ? 1 : 0}, row.is_due ? blob_of(row.wanted) : Value()});
+              std::int64_t{row.is_due ? 1 : 0}, row.is_due ? blob_of(row.wanted) : Value(),
+              unsent.empty() ? Value() : Value::of_text(unsent)});
 }
 
 void SiteTable::see(std::string_view key) {
@@ -123,6 +127,42 @@ std::string SiteTable::read_record(std::span<const Cell> record, std::vector<Val
   return unfit;
 }
 
+Bytes SiteTable::shown_part(const Kept& kept) const {
+  if (!kept.agreed || kept.unsent.empty()) return kept.agreed;
+  const std::vector<Column>& columns = published_.table.columns;
+  std::vector<Value> row = unpack(*kept.agreed, columns.size());
+  for (size_t i = 0; i < row.size(); ++i) {
+    if (readers_[i] && kept.unsent.contains(columns[i].name)) row[i] = {};
+  }
+  Arena arena;
+  return Bytes(pack(row, arena));
+}
+
+void SiteTable::drop_unsent(Kept& kept, bool also_read_only) const {
+  for (size_t i = 0; i < readers_.size(); ++i) {
+    if (also_read_only ? readers_[i].has_value() : courier_.writes(i))
+      kept.unsent.erase(published_.table.columns[i].name);
+  }
+}
+
+std::set<std::string> SiteTable::unsent_after_delivery(const Kept& kept) const {
+  std::set<std::string> unsent;
+  if (!kept.wanted) return unsent;
+  const std::vector<Column>& columns = published_.table.columns;
+  const std::vector<Value> wanted = unpack(*kept.wanted, columns.size());
+  const std::vector<Value> agreed =
+      kept.agreed ? unpack(*kept.agreed, columns.size()) : std::vector<Value>(columns.size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const std::optional<size_t>& field = courier_.fields()[i];
+    if (wanted[i].is_null() || std::ranges::count(courier_.key(), i) > 0 ||
+        (field && field == courier_.structure().modified))
+      continue;
+    if (is_same_value(wanted[i], agreed[i]) ? kept.unsent.contains(columns[i].name) : !courier_.writes(i))
+      unsent.insert(columns[i].name);
+  }
+  return unsent;
+}
+
 void SiteTable::take_deletion(const std::string& key, const Collecting& collecting) {
   std::optional<Kept> kept = find(key);
   if (!kept || !kept->agreed) return;
@@ -157,28 +197,35 @@ void SiteTable::take_record(std::span<const Cell> record, const Collecting& coll
   const std::string was_modified =
       std::exchange(kept.modified, structure.modified ? record[*structure.modified].text() : "");
   const std::optional<std::int64_t> modified = modified_in(structure, record);
-  Item item{kept.packed_key, packed(kept.agreed), after, modified ? *modified - adapter_.skew() : temporal::now(),
+  const Bytes shown = shown_part(kept);
+  Item item{kept.packed_key, packed(shown), after, modified ? *modified - adapter_.skew() : temporal::now(),
             Item::kTouched};
   if (kept.is_due) item.flags |= Item::kWantsEcho;
   // The publisher's application knows nothing of our remainder, so a row with that key may be another.
   if (has_made_key && !columns[courier_.key()[0]].counts()) item.flags |= Item::kRecovered;
   if (!unfit.empty()) {
-    Json shown = Json::object();
+    Json described = Json::object();
     for (size_t i = 0; i < record.size(); ++i)
-      shown[structure.fields[i].name] = record[i].form() > Form::Null ? Json(record[i].text()) : Json();
+      described[structure.fields[i].name] = record[i].form() > Form::Null ? Json(record[i].text()) : Json();
     item = {item.key,
             item.before,
             std::nullopt,
             item.time,
             Item::kTouched | Item::kUnfit,
-            arena.keep(unfit + '\n' + json_text(shown))};
+            arena.keep(unfit + '\n' + json_text(described))};
     collecting.take(item);
     kept.is_due = false;
   } else if (kept.is_due && kept.wanted == after) {  // it was written just before a crash
     std::tie(kept.agreed, kept.is_due) = std::pair(Bytes(after), false);
-  } else if (kept.agreed != after) {
+  } else if (shown != after) {
+    if (shown != kept.agreed) item.flags |= Item::kWantsEcho;
     collecting.take(item);
     std::tie(kept.agreed, kept.is_due, kept.batch) = std::tuple(Bytes(after), false, collecting.batch);
+    drop_unsent(kept, true);
+  } else if (Kept rest = kept; drop_unsent(rest, false), rest.unsent != kept.unsent) {  // a field has come for them
+    if (!std::exchange(kept.is_due, true)) kept.wanted = kept.agreed;
+    kept.agreed = shown;
+    drop_unsent(kept, true);
   } else if (was_modified == kept.modified) {
     return;
   }
@@ -254,7 +301,7 @@ void SiteTable::end_sweep(const Offer& offer, Counts& counts) {
   guard_table(published_.table.name, offer.max_delete, before, counts.deleted - deleted, added);
 }
 
-bool SiteTable::deliver() {
+bool SiteTable::deliver(bool deletes) {
   constexpr size_t kBatchBytes = size_t{4} << 20U;
   const size_t width = published_.table.columns.size();
   bool has_news = false;
@@ -263,8 +310,8 @@ bool SiteTable::deliver() {
     std::int64_t bytes = 0;
     store_.run(
         "SELECT row_key, coalesce(length(wanted), 0) FROM site_rows WHERE structure = ? AND is_due AND row_key >= ? "
-        "AND refusal IS NULL ORDER BY row_key LIMIT 1000",
-        {ledger_.number(), first}, [&](Row row) {
+        "AND refusal IS NULL AND (wanted IS NULL) = ? ORDER BY row_key LIMIT 1000",
+        {ledger_.number(), first, std::int64_t{deletes ? 1 : 0}}, [&](Row row) {
           if (std::cmp_less(std::exchange(bytes, bytes + row[1].integer()), kBatchBytes))
             keys.emplace_back(row[0].bytes());
         });
@@ -283,7 +330,14 @@ bool SiteTable::deliver() {
       for (size_t i = 0; i < keys.size(); ++i) {
         const std::string& code = receipts[i].code;
         has_news = has_news || !code.empty();
-        if (code.empty()) keep(keys[i], {rows[i].packed_key, rows[i].wanted, rows[i].modified, rows[i].batch});
+        if (code.empty())
+          keep(keys[i], {rows[i].packed_key,
+                         rows[i].wanted,
+                         rows[i].modified,
+                         rows[i].batch,
+                         false,
+                         {},
+                         unsent_after_delivery(rows[i])});
         // After these three, the next read shows what has happened there.
         const bool is_raced =
             published_.direction != Direction::Down && (code == "changed" || code == "missing" || code == "exists");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "adapter/courier.h"
 #include "adapter/pull.h"
 #include "drivers/records/cell_reader.h"
@@ -40,8 +41,8 @@ class SiteTable {
   // Around the items of a table that comes complete.
   void begin_sweep();
   void end_sweep(const Offer& offer, Counts& counts);
-  // Writes what is due. Gives whether the publisher must hear of something.
-  bool deliver();
+  // Writes the deletes that are due, or the rest. Gives whether the publisher must hear of something.
+  bool deliver(bool deletes);
 
   void relayout(const Layout& former);
   void forget();
@@ -54,6 +55,7 @@ class SiteTable {
     std::int64_t batch = 0;
     bool is_due = false;
     std::optional<std::string> wanted;
+    std::set<std::string> unsent;  // columns whose agreed values the record never got, for want of a writable field
   };
   struct ColumnReader {
     records::CellReader cells;
@@ -68,6 +70,10 @@ class SiteTable {
   // Fills in the columns that have fields. Gives why one does not fit, if so.
   std::string read_record(std::span<const records::Cell> record, std::vector<Value>& row, Arena& arena);
   void take_record(std::span<const records::Cell> record, const Collecting& collecting);
+  // The agreed row, as far as the record can be expected to show it.
+  [[nodiscard]] std::optional<std::string> shown_part(const Kept& kept) const;
+  [[nodiscard]] std::set<std::string> unsent_after_delivery(const Kept& kept) const;
+  void drop_unsent(Kept& kept, bool also_read_only) const;
   void take_deletion(const std::string& key, const Collecting& collecting);
   [[nodiscard]] std::optional<std::string> key_of(std::string_view id) const;
 

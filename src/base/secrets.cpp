@@ -23,8 +23,13 @@ std::string as_in_url(const std::string& text) {
 
 Secrets::Secrets(const std::vector<std::string>& values) {
   for (const std::string& value : values) {
-    const std::string quoted = nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    for (const std::string& form : {value, as_in_url(value), quoted.substr(1, quoted.size() - 2)}) {
+    const auto as_json = [&](bool in_ascii) {
+      const std::string text = nlohmann::json(value).dump(-1, ' ', in_ascii, nlohmann::json::error_handler_t::replace);
+      return text.substr(1, text.size() - 2);
+    };
+    std::string single_quoted;
+    for (const char c : value) single_quoted.append(c == '\\' || c == '\'' ? 1 : 0, '\\') += c;
+    for (const std::string& form : {value, as_in_url(value), as_json(false), as_json(true), single_quoted}) {
       if (!form.empty() && std::ranges::count(forms_, form) == 0) forms_.push_back(form);
     }
   }

@@ -97,7 +97,8 @@ int run(Request& request, const Invocation& invocation) {
     case Action::List: return list(publisher, names, invocation.json);
     case Action::Recover: return recover(publisher, names[0], request.recovery, options, invocation.json);
     case Action::Remove:
-      return show_notes(remove_subscriber(publisher, names[0], options, request.forced), invocation.json);
+      return show_notes(invocation.outside.remove_subscriber(publisher, names[0], options, request.forced),
+                        invocation.json);
     default:
       set_active(publisher, names[0], action == Action::Activate);
       return show_notes({fmt::format("{} is {}.", names[0], action == Action::Activate ? "active" : "inactive")},

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/options.h"
+#include "connector/read.h"
 #include "data/batch.h"
 #include "data/table.h"
 
@@ -48,6 +49,10 @@ class Outlet {
   virtual std::unique_ptr<Writer> open(const Table& table, const TableOptions& options, bool repairs) = 0;
   // Changes count as delivered when this has returned. Call it also after a failure.
   virtual void end() {}
+  // After `start`: where the rows come from.
+  virtual void expect(const Identity& /*source*/) {}
+  // Of one that takes changes: whether it needs every row again. It says so until `open`'s writer has finished.
+  virtual bool wants_all(const TableName& /*table*/) { return false; }
   // Whether a whole table is as it was written.
   virtual bool is_intact(const TableName& /*table*/, const TableOptions& /*options*/) { return true; }
 };

@@ -156,6 +156,8 @@ void Applier::apply(size_t index, std::span<const Item> items, Client& client, I
   client.decide(index, items, steps, arena);
   for (const Reference& reference : references_) {
     if (reference.key.parent == table.table->name) check_children(table, reference, steps);
+    if (reference.key.parent == table.table->name && !target_.references().enforced())
+      check_referred_values(table, reference, steps);
     if (reference.child == table.table->name && table.checks_parents && !target_.references().enforced())
       check_parents(table, reference, steps);
   }
@@ -176,6 +178,29 @@ void Applier::check_children(const LiveTable& table, const Reference& reference,
   for (Step* const& step : deletes) {
     if (probe.look({&step, 1}) > (probe.refers_to_itself(*step, own) ? 1U : 0U))
       step->failure = fmt::format("rows of {} refer to it", reference.child.display());
+  }
+}
+
+// The engine will neither cascade nor refuse. Children that come with this change are checked against it later.
+void Applier::check_referred_values(const LiveTable& table, const Reference& reference, std::span<Step> steps) {
+  const std::vector<size_t> cells = cells_of(table, reference.key.parent_columns);
+  const auto is_child = [&](const LiveTable* each) { return each->table->name == reference.child; };
+  if (cells.empty() || cells == table.key || std::ranges::any_of(tables_, is_child)) return;
+  Probe probe(target_, table, reference.key.parent_columns, *find(reference.child), reference.key.columns);
+  const auto updates = [](const Step& step) { return step.change == Change::Update && step.failure.empty(); };
+  std::vector<Value> keys;
+  for (const Step& step : steps | std::views::filter(updates)) {
+    for (const size_t cell : table.key) keys.push_back(step.row[cell]);
+  }
+  const LockedRows present(target_, table, {keys, table.key.size()});
+  Arena arena;
+  for (Step& step : steps | std::views::filter(updates)) {
+    const Packed former = present.find(pack_cells(step.row, table.key, arena));
+    if (!former) continue;
+    Step leaving{.change = Change::Delete, .row = unpack(*former, table.columns.size())};
+    if (pack_cells(leaving.row, cells, arena) != pack_cells(step.row, cells, arena) &&
+        probe.look(probe.among({&leaving, 1}, true)) > 0)
+      step.failure = fmt::format("rows of {} refer to its present values", reference.child.display());
   }
 }
 

@@ -66,6 +66,7 @@ class Applier {
   void apply(size_t index, std::span<const Item> items, Client& client, ItemSpool* later);
   void write(const LiveTable& table, std::span<Step> steps);
   void check_children(const LiveTable& table, const Reference& reference, std::span<Step> steps);
+  void check_referred_values(const LiveTable& table, const Reference& reference, std::span<Step> steps);
   void check_parents(const LiveTable& table, const Reference& reference, std::span<Step> steps);
   [[nodiscard]] const Table* find(const TableName& name) const;
 

@@ -74,6 +74,7 @@ void Link::define(bool rebuilds) {
     for (const Shared& table : tables) follow_rename(desk->store, subscriber_, table);
     patterns = matching_patterns(*desk, subscriber_);
     std::ranges::move(notes, std::back_inserter(outcome_.notes));
+    definition.publisher = desk->source->identity().address;
     definition.key_step = desk->publication.key_step;
     layouts_.clear();
     for (const Shared& table : tables) {

@@ -62,6 +62,7 @@ struct SiteDefinition {
   bool rebuilds = false;  // forget what was agreed, so that every row counts as new
   std::int64_t retention_seconds = 0;
   std::vector<PublishedTable> tables;
+  std::string publisher;  // its address; a remote site is not told
 };
 
 struct Collection {

@@ -9,12 +9,11 @@ HttpAnswer run_job(Scheduler& scheduler, const Request& request) {
   const bool waits = request.is("wait");
   if (waits && scheduler.job(request.at("job")).schedule.follows)
     throw Error(ErrorKind::Usage, "a job that follows has no end to wait for");
-  const Scheduler::Start start = scheduler.start(request.at("job"), "api");
-  while (waits && !request.call->is_gone()) {
+  Scheduler::Start start = scheduler.start(request.at("job"), "api");
+  for (bool is_ours = start.is_new; waits && !request.call->is_gone();) {
     if (start.ending.wait_for(std::chrono::seconds(2)) != std::future_status::ready) continue;
-    Json run = scheduler.run(start.id);
-    run["was_running"] = !start.is_new;
-    return json_answer(run);
+    if (std::exchange(is_ours, true)) return json_answer(scheduler.run(start.id));
+    start = scheduler.start(request.at("job"), "api", false);
   }
   return json_answer({{"id", start.id}, {"was_running", !start.is_new}}, 202);
 }

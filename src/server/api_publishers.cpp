@@ -100,8 +100,8 @@ void add_publisher_handlers(Handlers& handlers, const Parts& parts) {
   add("removeSubscriber", [](const Call& call) {
     const LinkOptions options =
         link_options({.open_other = call.parts.outside.open_site()}, call.publisher.environment(), 1);
-    return Json{
-        {"notes", remove_subscriber(call.publisher, call.subscriber().name, options, call.request.is("force"))}};
+    return Json{{"notes", call.parts.outside.remove_subscriber(call.publisher, call.subscriber().name, options,
+                                                               call.request.is("force"))}};
   });
   add("listConflicts", list_conflicts);
   add("settleConflict", settle);

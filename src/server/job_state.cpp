@@ -23,16 +23,22 @@ Json schedule_json(const Schedule& schedule) {
 
 JobState::JobState(ScheduledJob scheduled, Json last, bool paused)
     : job(std::move(scheduled)), is_paused(paused), last_run_(std::move(last)) {
+  if (!last_run_.is_null())
+    was_cut_short_ = !paused && (last_run_.at("status") == "stopped" || last_run_.at("status") == "interrupted");
   if (last_run_.is_null() || (last_run_.at("status") != "done" && last_run_.at("status") != "attention")) return;
   as_of_ = temporal::parse_timestamp(last_run_.at("started").get<std::string>(), true);
   last_start_ = as_of_.value_or(0);
 }
 
+std::int64_t JobState::longest_pause() const {
+  return std::max<std::int64_t>(kLongestPause, job.schedule.every ? job.schedule.every->count() * 1000 : 0);
+}
+
 void JobState::reschedule(std::int64_t now) {
-  const std::int64_t earliest = backs_off_ ? std::clamp(quiet_until_, now, now + kLongestPause) : now;
+  const std::int64_t earliest = backs_off_ ? std::clamp(quiet_until_, now, now + longest_pause()) : now;
   const Schedule& schedule = job.schedule;
   due = kNever;
-  if (schedule.follows) {
+  if (schedule.follows || (schedule.every && backs_off_) || (schedule.cron && was_cut_short_)) {
     due = earliest;
   } else if (schedule.every) {
     due = std::max(earliest, std::min(last_start_, now) + schedule.every->count() * 1000);
@@ -46,13 +52,14 @@ bool JobState::note_failure(std::int64_t now) {
   ++errors_;
   if (now < quiet_until_) return false;
   if (now > quiet_until_ + kLongestPause && job.schedule.follows) failures_ = 0;
-  quiet_until_ = now + std::min(kMicrosPerSecond << std::min(++failures_, 10), kLongestPause);
+  quiet_until_ = now + std::min(kMicrosPerSecond << std::min(++failures_, 24), longest_pause());
   return true;
 }
 
 std::optional<Error> JobState::conclude(std::int64_t now) {
   const std::shared_ptr<Run> ended = std::move(run);
   const Run::State state = ended->state();
+  was_cut_short_ = false;
   last_run_ = ended->summary();
   counts_ += state.counts;
   moved_rows_ += state.moved_rows;

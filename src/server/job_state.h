@@ -21,6 +21,7 @@ struct JobState {
   // Takes in the run that has ended. Gives its error, if that is to be told.
   std::optional<Error> conclude(std::int64_t now);
   void sample(std::int64_t now);
+  [[nodiscard]] bool is_backing_off(std::int64_t now) const { return backs_off_ && now < quiet_until_; }
   [[nodiscard]] int failures() const { return failures_; }
   [[nodiscard]] Json json(std::int64_t now) const;
 
@@ -37,7 +38,10 @@ struct JobState {
  private:
   [[nodiscard]] std::optional<double> lag_seconds(const Run::State& live, std::int64_t now) const;
 
+  [[nodiscard]] std::int64_t longest_pause() const;
+
   Json last_run_;
+  bool was_cut_short_ = false;  // by the end of an earlier server
   std::int64_t last_start_ = 0;
   std::optional<std::int64_t> as_of_;
   int failures_ = 0;  // in a row

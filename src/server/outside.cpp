@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "adapter/site.h"
+#include "publish/administration.h"
 #include "remote/remote_site.h"
+#include "server/tokens.h"
 
 namespace syncline::server {
 
@@ -43,6 +45,19 @@ OpenSite Outside::open_site() {
     return address.scheme == "adapter" ? adapter::open_site(adapter(address.path), environment.cancellation)
                                        : remote::open_site(line(address.path), may_be_new, environment.cancellation);
   };
+}
+
+std::vector<std::string> Outside::remove_subscriber(Publisher& publisher, const std::string& name,
+                                                    const LinkOptions& options, bool forced) {
+  const Subscriber subscriber = chosen_subscribers(publisher.list(), {name})[0];
+  std::vector<std::string> notes = syncline::remove_subscriber(publisher, name, options, forced);
+  if (!subscriber.is_remote()) return notes;
+  std::error_code ignored;
+  const bool is_revoked =
+      std::filesystem::exists(path_, ignored) && Tokens(store()).revoke_site(Address::parse(subscriber.address).path);
+  notes.push_back(is_revoked ? "Its token is revoked."
+                             : "Where its token was made, run: syncline token revoke " + subscriber.address);
+  return notes;
 }
 
 std::optional<SiteConfig> Outside::site_config(const std::string& site) {

@@ -26,6 +26,10 @@ class Outside {
   [[nodiscard]] Driver driver(records::OpenStore open_store);
   [[nodiscard]] OpenSite open_site();
 
+  // As syncline::remove_subscriber, and a site's credential goes too.
+  std::vector<std::string> remove_subscriber(Publisher& publisher, const std::string& name, const LinkOptions& options,
+                                             bool forced);
+
   // For a server, at its start and after each reload: these take the file's place.
   void serve(const ServiceConfig& config, adapter::Adapter::StartSync start_sync);
   std::vector<adapter::Adapter*> adapters();

@@ -129,7 +129,8 @@ std::int64_t Scheduler::launch_due(std::int64_t now) {
       next = std::min(next, state.run->started_at + kYouth);
     }
     if (state.run || state.is_paused) continue;
-    if (state.due <= now || !state.wanted_again.empty()) {
+    if (state.due <= now || state.wanted_again == "api" ||
+        (!state.wanted_again.empty() && !state.is_backing_off(now))) {
       waiting.push_back(&state);
     } else {
       next = std::min(next, state.due);
@@ -162,7 +163,7 @@ void Scheduler::keep_time() {
   }
 }
 
-Scheduler::Start Scheduler::start(const std::string& name, const std::string& trigger) {
+Scheduler::Start Scheduler::start(const std::string& name, const std::string& trigger, bool queues) {
   const std::lock_guard lock(mutex_);
   JobState& state = find(name);
   if (is_stopping_) throw Error(ErrorKind::Transient, "the server is stopping");
@@ -170,9 +171,13 @@ Scheduler::Start Scheduler::start(const std::string& name, const std::string& tr
   if (state.is_paused && (state.job.schedule.follows || trigger != "api"))
     throw Error(ErrorKind::Held, fmt::format("job {} is paused", name), "Resume it.");
   const bool is_new = !state.run;
+  if (is_new && trigger != "api" && state.is_backing_off(temporal::now())) {
+    state.wanted_again = trigger;
+    throw Error(ErrorKind::Held, fmt::format("job {} has failed, and runs again after a pause", name));
+  }
   if (is_new) {
     launch(state, trigger);
-  } else if (!state.job.schedule.follows && !state.is_paused) {
+  } else if (queues && !state.job.schedule.follows && !state.is_paused) {
     state.wanted_again = trigger;  // the present run may have passed what has changed
   }
   return {state.run->id, is_new, state.ending};

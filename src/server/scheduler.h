@@ -28,10 +28,10 @@ class Scheduler {
 
   struct Start {
     std::int64_t id = 0;
-    bool is_new = false;  // otherwise it was under way, and another will follow it
+    bool is_new = false;  // otherwise it was under way, and with `queues` another will follow it
     std::shared_future<Json> ending;
   };
-  Start start(const std::string& name, const std::string& trigger);
+  Start start(const std::string& name, const std::string& trigger, bool queues = true);
   // A pause also interrupts the present run, and outlasts the server.
   void set_paused(const std::string& name, bool paused);
 

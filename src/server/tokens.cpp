@@ -34,6 +34,10 @@ void Tokens::revoke(const std::string& name) {
     throw Error(ErrorKind::Usage, "there is no token of that name", "See the names with: syncline token list");
 }
 
+bool Tokens::revoke_site(const std::string& site) {
+  return store_.run("DELETE FROM tokens WHERE scope IN ('site:' || ?1, 'join:' || ?1)", {site}) > 0;
+}
+
 std::vector<Token> Tokens::list() const {
   std::vector<Token> all;
   store_.run("SELECT name, scope, made, expires FROM tokens ORDER BY name", {},

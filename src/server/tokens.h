@@ -23,6 +23,8 @@ class Tokens {
   // Gives the secret. A site's serves only to join, within a week. Throws ErrorKind::Usage.
   std::string add(const std::string& name, const std::string& scope);
   void revoke(const std::string& name);
+  // Gives whether it had any.
+  bool revoke_site(const std::string& site);
   [[nodiscard]] std::vector<Token> list() const;
   [[nodiscard]] std::optional<Token> find(std::string_view secret) const;
   // Puts a site's own credential in the place of its one-time token. Gives false if that is used up.

@@ -28,8 +28,9 @@ CREATE TABLE deletions (serial INTEGER PRIMARY KEY AUTOINCREMENT, structure INT,
 CREATE TABLE readings (serial INTEGER PRIMARY KEY, token TEXT UNIQUE);
 CREATE TABLE pairs (structure INT, row_key TEXT, id TEXT, PRIMARY KEY (structure, row_key)) WITHOUT ROWID;
 CREATE UNIQUE INDEX pairs_by_id ON pairs (structure, id);
+CREATE TABLE creations (structure INT PRIMARY KEY, records TEXT);
 CREATE TABLE site_rows (structure INT, row_key TEXT, packed_key BLOB, agreed BLOB, modified TEXT, batch INT DEFAULT 0,
-  is_due INT DEFAULT 0, wanted BLOB, refusal TEXT, PRIMARY KEY (structure, row_key));
+  is_due INT DEFAULT 0, wanted BLOB, refusal TEXT, unsent TEXT, PRIMARY KEY (structure, row_key));
 CREATE INDEX site_rows_due ON site_rows (structure, row_key) WHERE is_due;
 CREATE TABLE site_batches (adapter TEXT, serial INT, structure TEXT, layout TEXT, items BLOB);
 )";
@@ -78,7 +79,8 @@ LocalStore::LocalStore(std::string path) : path_(std::move(path)), handle_(nullp
   if (number("PRAGMA user_version") > kVersion)
     throw Error(ErrorKind::Failed, path_ + " was written by a later release", "Upgrade Syncline.");
   execute(
-      "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000; CREATE TEMP TABLE seen (row_key TEXT PRIMARY "
+      "CREATE TEMP TABLE seen_ids (id PRIMARY KEY) WITHOUT ROWID; PRAGMA synchronous = FULL; PRAGMA journal_size_limit "
+      "= 16000000; CREATE TEMP TABLE seen (row_key TEXT PRIMARY "
       "KEY) WITHOUT ROWID");
 }
 

@@ -126,7 +126,10 @@ void Attempt::prepare_ends(RunReport& report, const std::vector<Table>& tables) 
     return;
   }
   if (job_.options.dry_run) return;
-  if (Outlet* outlet = target_->outlet(); outlet != nullptr && !tasks_.empty()) outlet->start(job_.options);
+  if (Outlet* outlet = target_->outlet(); outlet != nullptr && !tasks_.empty()) {
+    outlet->start(job_.options);
+    outlet->expect(source_->identity());
+  }
   const bool has_state = is_incremental() || (bookmark_ && !source_->intake()->reading().state.empty());
   if ((has_state || !tasks_.empty()) && target_->store().format() == 0) target_->store().install(kFormatVersion);
   if (bookmark_) bookmark_->prepare(*target_, source_->intake()->reading(), tables, tasks());

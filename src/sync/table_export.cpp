@@ -102,7 +102,8 @@ void TableExport::run() {
   settings.memory_bytes /= 2;
   RowComparer comparer(settings, [this](Difference what, const RowPrint& print, Row row) { note(what, print, row); });
   std::uint64_t live_rows = 0;
-  const bool trusts = !context_.options.reload || !traits_.takes_changes || mapping_.destination.key.empty();
+  const bool wants_all = context_.options.reload || (writes_ && outlet_.wants_all(mapping_.table.name));
+  const bool trusts = !wants_all || !traits_.takes_changes || mapping_.destination.key.empty();
   had_ledger_ = !traits_.folder.empty() && plan_.epoch > 0 && outlet_.is_intact(mapping_.table.name, plan_.options) &&
                 ledger_.read([&](const KeyLedger::Entry& entry) {
                   comparer.add_target({entry.identity, trusts ? entry.fingerprint : kUnsure}, false, entry.key);
@@ -115,6 +116,7 @@ void TableExport::run() {
     report_.findings.rows = rows_;
     report_.absent = !had_ledger_;
     if (report_.absent) report_.note("the target has no such table, or it has been changed since it was written");
+    if (traits_.takes_changes) report_.note("it was compared with what has been sent; the target itself was not read");
     return;
   }
   check_guard(table_.delete_limit(), live_rows, counts_.deleted, counts_.inserted);
@@ -236,7 +238,11 @@ void TableExport::send_changes() {
   });
   send();
   writer->finish();
-  if (has_refusals_) table_.commit(rejects_.flush());
+  if (!has_refusals_) return;
+  // One may only have come before a row that it refers to, so a further attempt is worth making.
+  Counts refused = rejects_.flush();
+  refused.refused = refused.rejected;
+  table_.commit(refused);
 }
 
 void TableExport::take_back(Status status, const Hash128& identity, Row row, std::string cause) {

@@ -78,6 +78,14 @@ def test_track_record_deletion(crm):
     assert crm.target.query("SELECT id FROM contacts WHERE _syncline_deleted_at IS NOT NULL") == [("3",)]
 
 
+def test_a_deletion_whose_time_is_too_coarse_still_counts(crm):
+    crm.keys["parameters"]["deletions"] = "tracking"
+    assert crm.ask("startSync", True) == "SYNC_RUN_SUCCESS"
+    second = crm.outside.value("SELECT strftime('%Y-%m-%dT%H:%M:%SZ', modified, '-0.001 seconds') FROM contacts")
+    crm.outside.run("DELETE FROM contacts WHERE id = 1")
+    assert crm.ask("trackRecordDeletion", "contacts", second, 1) is True and crm.pull() == (0, 0, 1)
+
+
 def test_detect_deleted(crm):
     crm.pull()
     before = now()

@@ -177,6 +177,96 @@ def test_a_subscriber_and_no_echo(desk, outside, language):
     assert people(outside) == [("b!", "2"), ("mended", "11")]
 
 
+def test_a_crash_before_the_ids_are_known_loses_no_later_change(desk, outside):
+    desk.db.run(PEOPLE + "INSERT INTO contacts VALUES (10, 'a', 1), (20, 'b', 2)")
+    configure(desk, outside)
+    desk.export("adapter:crm", env={"SYNCLINE_CRASH_AT": "records-written:1"}, status=-signal.SIGKILL)
+    desk.db.run("UPDATE contacts SET age = 11 WHERE id = 10; DELETE FROM contacts WHERE id = 20")
+    desk.export("adapter:crm")
+    assert people(outside) == [("a", "11")]
+
+
+def test_records_of_others_are_not_overwritten(desk, outside, database):
+    other = database("sqlite")
+    for db, name in ((desk.db, "first"), (other, "second")):
+        db.run(PEOPLE + f"INSERT INTO contacts VALUES (1, '{name}', 1)")
+    configure(desk, outside)
+    desk.run("subscriber", "add", desk.db.address, "crm", "adapter:crm", env=KEY)
+    desk.run("publish", desk.db.address, env=KEY)
+    assert "subscriber" in desk.run("sync", other.address, "adapter:crm", "--adopt", status=2).err
+    desk.run("subscriber", "remove", desk.db.address, "crm", env=KEY)
+    assert "--adopt" in desk.run("sync", other.address, "adapter:crm", status=2).err
+    desk.run("sync", other.address, "adapter:crm", "--adopt")
+    assert people(outside) == [("first", "1"), ("second", "1")]
+    for db, n in ((outside, 1), (other, 2)):
+        db.run(f"CREATE TABLE tags (id TEXT NOT NULL PRIMARY KEY, n INTEGER); INSERT INTO tags VALUES ('a', {n})")
+    assert "did not put there" in desk.run("sync", other.address, "adapter:crm", status=2).err
+    assert outside.value("SELECT n FROM tags") == "1"
+
+
+def test_references_arrive_in_one_run_and_follow_a_new_id(desk, outside):
+    tree = "CREATE TABLE {} (id INTEGER PRIMARY KEY {}, name TEXT, up INTEGER REFERENCES users (id));"
+    outside.run(tree.format("users", "AUTOINCREMENT") + tree.format("a", "AUTOINCREMENT"))
+    desk.db.run(tree.format("users", "") + tree.format("a", ""))
+    desk.db.run("INSERT INTO users VALUES (7, 'leaf', 8), (8, 'mid', 9), (9, 'top', 9); INSERT INTO a VALUES (5, 'x', 7)")
+    configure(desk, outside)
+    links = "SELECT c.name, p.name FROM (SELECT * FROM users UNION SELECT * FROM a) c JOIN users p ON p.id = c.up"
+    desk.export("adapter:crm")
+    assert sorted(outside.query(links)) == sorted(desk.db.query(links))
+    outside.run("DELETE FROM users WHERE name = 'leaf'")
+    desk.db.run("UPDATE users SET name = 'new leaf' WHERE id = 7")
+    for _ in range(2):
+        desk.export("adapter:crm")
+    assert sorted(outside.query(links)) == sorted(desk.db.query(links))
+
+
+def test_many_deletions_meet_the_guard_once(desk, outside):
+    fill(outside, 3000)
+    configure(desk, outside)
+    pull(desk)
+    outside.run("DELETE FROM contacts WHERE id > 500")
+    pull(desk, status=5)
+    assert pull(desk, "--max-delete", "100%").counts() == (0, 0, 2500, 0)
+    outside.run("DELETE FROM contacts WHERE id = 1")
+    assert pull(desk).table("contacts")["capture"] == "incremental" and len(desk.rows("contacts")) == 499
+
+
+def test_other_parameters_mean_a_whole_read(desk, outside, database):
+    other = database("sqlite")
+    other.run(CONTACTS + "INSERT INTO contacts VALUES (1, 'other', 1, '2020-01-01T00:00:00Z')")
+    fill(outside, 3)
+    for db in (outside, other):
+        configure(desk, db)
+        pull(desk)
+    assert people(desk.db, "_syncline_deleted_at IS NULL") == [("other", "1")]
+
+
+def test_a_column_that_could_not_be_sent_keeps_its_value(desk, outside):
+    read_only = """
+usual = Adapter.connect
+def connect(self):
+    structures = usual(self)
+    structures[0]['fields'][2]['readOnly'] = True
+    return structures
+Adapter.connect = connect"""
+    desk.db.run(PEOPLE + "ALTER TABLE contacts ADD email text; INSERT INTO contacts VALUES (1, 'a', 1, 'x'), (2, 'b', 2, 'y')")
+    configure(desk, outside, variant=read_only)
+    desk.run("subscriber", "add", desk.db.address, "crm", "adapter:crm", env=KEY)
+    for change in ("SELECT 1", "SELECT 1", "ALTER TABLE contacts ADD email TEXT; UPDATE contacts SET name = 'c' WHERE id = 2", "SELECT 1"):
+        outside.run(change)
+        desk.run("publish", desk.db.address, env=KEY)
+    assert desk.db.query("SELECT name, age, email FROM contacts") == [("a", "1", "x"), ("c", "2", "y")]
+    assert outside.query("SELECT age, email FROM contacts") == [(None, "x"), (None, "y")]
+
+
+def test_a_refusal_does_not_read_the_standard_input_twice(desk, outside):
+    configure(desk, outside)
+    with desk.put("in.csv", "id,name\n1,a\n2,refused\n").open() as rows:
+        options = ("--key", "id", "--target-table", "contacts", "--format", "csv")
+        desk.run("sync", "-", "adapter:crm", *options, stdin=rows, status=3)
+    assert people(outside) == [("a", None)]
+
+
 @languages
 def test_the_check_passes_the_samples(desk, outside, language):
     fill(outside, 30)

@@ -119,3 +119,16 @@ def test_parents_swap_their_unique_values(chain):
         db.run(f"BEGIN; {edit(1, 'z', 'mail')}; {edit(2, second, 'mail')}; {edit(1, first, 'mail')}; COMMIT")
         chain.settle()
         assert (chain.cell("mail", 1), chain.head.count("child")) == (first, 2)
+
+
+@pytest.mark.routes(source="sqlite", target="sqlite")
+def test_a_new_value_leaves_no_child_of_an_excluded_table_dangling(chain):
+    chain.head.run(
+        "CREATE TABLE t (id integer PRIMARY KEY, code text UNIQUE); INSERT INTO t VALUES (1, 'a'), (2, 'b');"
+        "CREATE TABLE u (id integer PRIMARY KEY, code text REFERENCES t (code)); INSERT INTO u VALUES (1, 'a')"
+    )
+    chain.add("--exclude", "u")
+    chain.publish()
+    chain.b.run("UPDATE t SET code = code || '!'")
+    chain.publish(status=3)
+    assert (chain.cell("code", 1), chain.cell("code", 2)) == ("a", "b!")

@@ -90,6 +90,16 @@ def test_a_revoked_site_is_shut_out_until_it_has_a_new_token(chain):
     assert chain.b.count("t") == 4 and used not in dialler.log + listener.log
 
 
+@routes(target="sqlite")
+def test_a_removed_site_loses_its_credential(chain):
+    chain.open()
+    if chain.sites_dial:
+        notes = chain.hub.call("DELETE publishers/all/subscribers/b")["notes"]
+    else:
+        notes = chain.run("subscriber remove", "b").json["notes"]
+    assert "revoke" in notes[-1] and "site:b" not in syncline("token", "list", cwd=chain.hub.folder).out
+
+
 def test_the_publisher_holds_a_site_to_its_own_rows(chain):
     chain.head.run(
         ITEMS + "INSERT INTO t VALUES (1, 'north', 'b', 1), (2, 'south', 'private', 1), (5, 'north', 'b', 1)"

@@ -255,7 +255,8 @@ def test_a_table_that_fails_holds_the_others_and_the_state(desk):
 def test_known_ids(desk):
     script = """function* read() {
       console.log(ScriptSession.enumerateKnownIDs("t"), ScriptSession.enumerateKnownIDs("t", new Date(1e12)));
-      for (const id of params.ids.split(",").map(Number)) if (!ScriptSession.isKnownID("t", id)) yield { id, run: params.ids };
+      for (const id of params.ids.split(",").map(Number))
+        if (!ScriptSession.isKnownID("t", id)) yield { id, run: params.ids };
     }"""
     desk.script(script, "--key", "id", "--param", "ids=1,2")
     assert '["1","2"] []' in desk.script(script, "--param", "ids=2,3").err

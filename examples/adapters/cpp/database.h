@@ -68,6 +68,7 @@ class Database {
       case SQLITE_NULL: return nullptr;
       case SQLITE_INTEGER: return sqlite3_column_int64(statement, place);
       case SQLITE_FLOAT: return sqlite3_column_double(statement, place);
+      case SQLITE_BLOB: throw std::runtime_error("this sample takes only text and numbers");
       default: break;
     }
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, place));

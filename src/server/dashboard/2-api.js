@@ -11,7 +11,7 @@ function token() {
 }
 
 /** @type {(secret: string, lasts?: boolean) => void} */
-function keepToken(secret, lasts) {
+function keepToken(secret, lasts = false) {
   for (const storage of [sessionStorage, localStorage]) storage.removeItem('token');
   if (secret) (lasts ? localStorage : sessionStorage).setItem('token', secret);
 }

@@ -53,7 +53,7 @@ function problem(error) {
 }
 
 /** @type {(title: string, advice: string, example?: string) => HTMLElement} */
-function empty(title, advice, example) {
+function empty(title, advice, example = '') {
   return h('div.empty', {}, h('strong', {}, title), h('p', {}, advice), example && h('pre', {}, example));
 }
 
@@ -76,7 +76,7 @@ function card(title, tools, ...content) {
 }
 
 /** @type {(title: Child, subtitle?: Child, tools?: Child) => HTMLElement} */
-function heading(title, subtitle, tools) {
+function heading(title, subtitle = null, tools = null) {
   return h('div.heading', {}, h('div', {}, h('h1', { tabindex: -1 }, title), h('p.muted', {}, subtitle)),
     h('div.tools', {}, tools));
 }
@@ -115,7 +115,7 @@ function keyText(key) {
 let toastTimer = 0;
 
 /** @type {(text: string, isBad?: boolean) => void} */
-function toast(text, isBad) {
+function toast(text, isBad = false) {
   byId('toast').replaceChildren(h(isBad ? 'p.bad' : 'p', {}, text));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => byId('toast').replaceChildren(), isBad ? 15000 : 4000);
@@ -128,7 +128,7 @@ const pendingActions = new Set();
  * A button for administrators. `work` gives what to say afterwards.
  * @type {(label: string, subject: string, work: () => Promise<string>, isMain?: boolean) => Child}
  */
-function action(label, subject, work, isMain) {
+function action(label, subject, work, isMain = false) {
   const name = `${label}: ${subject}`;
   const onclick = async () => {
     if (pendingActions.has(name)) return;

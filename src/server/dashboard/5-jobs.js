@@ -1,7 +1,8 @@
 // Jobs and their runs.
 
 /* exported jobsPage, runsPage */
-/* global h, api, link, count, plural, span, moment, badge, problem, empty, table, card, heading, action, tiles, plots */
+/* global h, api, link, count, plural, span, moment, badge, problem, empty, table, card, heading, action, tiles,
+   plots */
 
 /** @type {(job: Data) => Data | null} */
 function errorOf(job) {
@@ -39,7 +40,8 @@ function progressOf(run) {
   /** @type {Data[]} */
   const passes = run && run.progress ? run.progress.passes : [];
   return passes.slice(0, 4).map(({ table: name, activity, rows, expected_rows: expected }) => h('label.pass', {},
-    `${activity} ${name}${rows || expected ? `: ${count(rows)}` : ''}${rows < expected ? ` of about ${count(expected)}` : ''}`,
+    `${activity} ${name}${rows || expected ? `: ${count(rows)}` : ''}`,
+    `${rows < expected ? ` of about ${count(expected)}` : ''}`,
     h('progress', { max: expected || null, value: rows < expected && rows })));
 }
 
@@ -84,7 +86,8 @@ async function jobPage(name, query) {
 
 /** @type {(jobs: Data[]) => Child} */
 function concerns(jobs) {
-  const links = [['waiting_conflicts', 'conflict'], ['rejected', 'reject']].flatMap(([field, noun]) => jobs.map((job) => {
+  const kinds = [['waiting_conflicts', 'conflict'], ['rejected', 'reject']];
+  const links = kinds.flatMap(([field, noun]) => jobs.map((job) => {
     const number = ((job.schedule.follow && job.run) || job.last_run || {})[field];
     return number > 0 && h('a', { href: link(`${noun}s`, job.name) }, `${plural(number, noun)} in ${job.name}`);
   })).filter(Boolean);

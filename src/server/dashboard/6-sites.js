@@ -1,8 +1,8 @@
 // A publisher, its subscribers and the publishing log.
 
 /* exported sitesPage, choose */
-/* global h, svg, api, link, count, plural, span, moment, badge, problem, empty, table, card, heading, action, ask, tabs,
-   TONES */
+/* global h, svg, api, link, count, plural, span, moment, badge, problem, empty, table, card, heading, action, ask,
+   tabs, TONES */
 
 /**
  * Finds the job of that kind that a page is about, and makes the tabs for the others.
@@ -39,10 +39,11 @@ function siteMap(publisher, sites, chosen) {
     const [x, y] = [Math.round(Math.cos(angle) * across * reach), Math.round(Math.sin(angle) * down * reach)];
     const state = siteState(site);
     const tone = TONES[state] || 'plain';
+    const href = link('sites', publisher, site.name);
     const below = y >= 0 ? y + 34 : y - 40;
     return [
       svg('path', { class: `wire ${tone}`, d: `M0 0C${x / 2} 0 ${x / 2} ${y} ${x} ${y}` }),
-      svg('a', { class: tone, href: link('sites', publisher, site.name), 'aria-current': site.name === chosen && 'true' },
+      svg('a', { class: tone, href, 'aria-current': site.name === chosen && 'true' },
         svg('title', {}, `${site.name}: ${state}`), svg('circle', { cx: x, cy: y, r: isCrowded ? 7 : 15 }),
         !isCrowded && [svg('text', { x, y: below }, short(site.name)),
           svg('text', { class: 'state', x, y: below + 16 }, state)])];
@@ -79,7 +80,9 @@ function siteAction(publisher, { name, active, service_lock: lock }) {
 /** @type {(publisher: string, sites: Data[]) => HTMLElement} */
 function siteTable(publisher, sites) {
   return table(['Site', 'State', 'Last served', 'Backlog#', 'Conflicts#', '#'], sites.map((site) => {
-    const cause = site.service_lock || (site.active && site.log.length > 0 && site.log[0].outcome.replace(/^\w+:? ?/, ''));
+    const outcome = site.active && site.log.length > 0 ? site.log[0].outcome : '';
+    const cause = site.service_lock || outcome.replace(/^\w+:? ?/, '');
+    const waiting = site.waiting_conflicts;
     return {
       key: site.name,
       cells: [
@@ -87,7 +90,7 @@ function siteTable(publisher, sites) {
           h('small', {}, site.description || site.address), cause && h('small.bad', {}, cause)],
         badge(siteState(site)), moment(site.last_served),
         [plural(site.behind_changes, 'change'), site.behind_seconds > 0 && h('small', {}, span(site.behind_seconds))],
-        site.waiting_conflicts ? h('a', { href: link('conflicts', publisher) }, `${site.waiting_conflicts} waiting`) : '–',
+        waiting ? h('a', { href: link('conflicts', publisher) }, `${waiting} waiting`) : '–',
         siteAction(publisher, site)],
     };
   }));
@@ -110,7 +113,8 @@ function logTable(sites) {
 
 /** @type {(ends: Data[]) => Child} */
 function ownSites(ends) {
-  return ends.length > 0 && card('Sites at this server', null, table(['Site', 'Link', 'Last call#'], ends.map((end) => ({
+  const columns = ['Site', 'Link', 'Last call#'];
+  return ends.length > 0 && card('Sites at this server', null, table(columns, ends.map((end) => ({
     key: end.name,
     cells: [[h('span.name', {}, end.name), h('small', {}, end.database), end.error && h('small.bad', {}, end.error)],
       end.dials ? `dials ${end.dials}` : 'the publisher dials',

@@ -75,7 +75,7 @@ async function rejectsPage([name], query) {
       h('p.cause.bad', {}, reject.cause),
       h('table.versions', {}, h('tbody', {}, Object.entries(reject.values).map(([column, value]) =>
         h('tr', {}, h('th', { scope: 'row' }, h('bdi', {}, column)), h('td', {}, cell(value)))))))),
-    total === 0 ? card('', null, empty('Every row fits', 'One that the target cannot hold would be shown here, with why.'))
+    total === 0 ? card('', null, empty('Every row fits', 'A row that the target cannot hold is shown here.'))
       : h('p.muted', {}, 'Mend the row or the target’s column. Each is tried again at the next run that reads it.'),
     pager(offset, PAGE_SIZE, total, (to) => `${link('rejects', job.name)}?offset=${to}`)];
 }

@@ -30,7 +30,8 @@ function formField(adapter, field, place) {
   const disabled = field.in_job_file || session.scope !== 'admin';
   const clear = () => api(['adapters', adapter.id], { method: 'PATCH', body: { parameters: { [field.name]: null } } })
     .then(() => 'Cleared.');
-  return h('div', { 'data-key': field.name }, h('label', {}, field.label, required && h('span.muted', {}, ' (required)'),
+  return h('div', { 'data-key': field.name }, h('label', {}, field.label,
+    required && h('span.muted', {}, ' (required)'),
     control(field, { name: `field-${place}`, required, disabled }),
     h('small', {}, field.in_job_file ? 'Set in the job file.' : field.description)),
   field.type === 'secret' && field.is_set && !disabled && action('Clear', field.label, clear));
@@ -65,7 +66,8 @@ function adapterForm(adapter) {
   };
   const fixed = adapter.polling_period_in_job_file;
   return h('form.settings', { onsubmit, 'data-key': `${adapter.id} ${savedForms}`, 'aria-label': adapter.id },
-    adapter.parameters.map((/** @type {Data} */ field, /** @type {number} */ place) => formField(adapter, field, place)),
+    adapter.parameters.map((/** @type {Data} */ field, /** @type {number} */ place) =>
+      formField(adapter, field, place)),
     adapter.transport === 'http' && h('label', {}, 'Polling period',
       h('input', { name: 'polling', type: 'number', min: 0, max: 86400, value: adapter.polling_period,
         disabled: fixed || session.scope !== 'admin' }),
@@ -82,6 +84,6 @@ async function adaptersPage() {
     all.map((adapter) => card([adapter.id, ' ', badge(adapter.connected ? 'connected' : 'away')],
       h('span.muted', {}, adapter.transport === 'http' ? 'Dials in' : 'A child process'),
       h('div.inset', {}, problem(adapter.error && { message: adapter.error })), adapterForm(adapter))),
-    all.length === 0 && card('', null, empty('No adapters', 'Name one in the job file, and use adapter:ID as an address.',
+    all.length === 0 && card('', null, empty('No adapters', 'Name one in the job file. Its address is adapter:ID.',
       'adapters:\n  crm:\n    command: python3 crm.py'))];
 }

@@ -88,7 +88,7 @@ async function refresh() {
     if (own === turn && (error.status === 401 || error.status === 403)) {
       keepToken('');
       byId('app').removeAttribute('aria-busy');
-      return showLogin({ message: error.status === 401 ? 'That token is not valid.' : 'That token is not for people.' });
+      return showLogin({ message: error.status === 401 ? 'That token is not valid.' : 'That token may not log in.' });
     }
     seconds = 3;
     notice = { message: `This page is not up to date: ${error.message}.`, hint: error.hint };
