@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Any, Optional, Sequence
 
-from harness.servers import MysqlServer, PostgresServer, program
+from harness.servers import MysqlServer, PostgresServer, program, wait_until
 
 Row = tuple[Any, ...]
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "b": "\b", "f": "\f", "v": "\v", "\\": "\\"}
@@ -124,7 +124,10 @@ class Postgres(Database):
         return f"generate_series(1::bigint, {count}) s(n)"
 
     def drop(self) -> None:
-        self.psql(f"DROP DATABASE {self.name} WITH (FORCE)", "postgres")
+        """FORCE does not end a session that holds a slot, and PostgreSQL 12 lacks it."""
+        sessions = f"FROM pg_stat_activity WHERE datname = '{self.name}'"
+        wait_until(lambda: not self.psql(f"SELECT pg_terminate_backend(pid) {sessions}", "postgres"), "its sessions")
+        self.psql(f"DROP DATABASE {self.name}", "postgres")
 
 
 class Mysql(Database):

@@ -12,6 +12,10 @@ from pathlib import Path
 from typing import Callable, Optional, Sequence
 
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin"
+LOG_SETTINGS = {
+    "postgres": ["wal_level=logical"],
+    "mysql": ["log-bin=binlog", "binlog-format=ROW", "server-id=1"],
+}
 
 
 def free_port() -> int:
@@ -38,6 +42,7 @@ def program(name: str, folder: Optional[str] = None) -> str:
 class Server:
     engine = ""
     stop_signal = signal.SIGTERM
+    crash_signal = signal.SIGKILL
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix=f"syncline-{self.engine}-"))
@@ -85,6 +90,13 @@ class Server:
             self.process.wait()
             self.process = None
 
+    def crash(self) -> None:
+        """And starts it again."""
+        if self.process is not None:
+            self.process.send_signal(self.crash_signal)
+            self.process.wait()
+        self.start()
+
     def remove(self) -> None:
         self.stop()
         shutil.rmtree(self.folder)
@@ -95,6 +107,7 @@ class PostgresServer(Server):
 
     engine = "postgres"
     stop_signal = signal.SIGINT
+    crash_signal = signal.SIGQUIT  # which also ends its children, and writes nothing
 
     def __init__(self, settings: Sequence[str] = (), standby_of: Optional["PostgresServer"] = None) -> None:
         super().__init__()
@@ -110,6 +123,7 @@ class PostgresServer(Server):
         else:
             backup = [program("pg_basebackup", self.programs), "-D", "data", "-R", "-c", "fast", "--no-sync"]
             self.prepare([*backup, "-h", "127.0.0.1", "-p", str(standby_of.port), "-U", "postgres"])
+        self.version = int((self.folder / "data/PG_VERSION").read_text())
         self.start()
 
     def command(self) -> list[str]:

@@ -1,6 +1,5 @@
 """A connection of an application that stays open, for transactions that take their time."""
 
-import itertools
 import sqlite3
 import subprocess
 from typing import Optional
@@ -34,12 +33,22 @@ class Session:
                 return "".join(str(row[0]) for row in self.connection.execute(statement))
             except sqlite3.Error as error:
                 raise RuntimeError(str(error)) from error
-        assert self.client and self.client.stdin and self.client.stdout
-        print(f"{statement};\nSELECT 'that is all';", file=self.client.stdin, flush=True)
-        output = "".join(itertools.takewhile(lambda line: line != "that is all\n", self.client.stdout))
-        if "ERROR" in output:
+        assert self.client and self.client.stdout
+        self.send(f"{statement};\nSELECT 'that is all'")
+        output = ""
+        while (line := self.client.stdout.readline()) not in ("", "that is all\n"):
+            output += line
+        if "ERROR" in output or not line:
             raise RuntimeError(output)
         return output.strip()
+
+    def send(self, statement: str) -> None:
+        """Does not wait for it."""
+        assert self.client and self.client.stdin
+        try:
+            print(f"{statement};", file=self.client.stdin, flush=True)
+        except BrokenPipeError as error:
+            raise RuntimeError("the client has ended") from error
 
     def close(self) -> None:
         if self.connection is not None:

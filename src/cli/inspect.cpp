@@ -25,6 +25,7 @@ std::vector<std::string_view> capture_modes(const Table& table, Source& source) 
     if (source.installer() != nullptr && source.installer()->examine(watch).obstacle.empty())
       modes.push_back(name_of(mode));
   }
+  if (source.log() != nullptr && source.log()->examine(watch).obstacle.empty()) modes.push_back(name_of(Capture::Log));
   return modes;
 }
 
@@ -75,6 +76,26 @@ void print_table(const Json& table, const Registry& drivers) {
   fmt::print("\n");
 }
 
+Json log_json(ChangeLog* log) {
+  if (log == nullptr) return nullptr;
+  Json json = {{"lacks", Json::array()}, {"slots", Json::array()}};
+  for (const ChangeLog::Lack& lack : log->lacks())
+    json["lacks"].push_back({{"what", lack.what}, {"remedy", lack.remedy}});
+  for (const ChangeLog::Hold& hold : log->holds())
+    json["slots"].push_back({{"name", hold.name}, {"target", hold.target}, {"retained_bytes", hold.retained_bytes}});
+  return json;
+}
+
+void print_log(const Json& log) {
+  if (log.is_null()) return;
+  const auto text = [](const Json& json, const char* key) { return printable(json.at(key).get<std::string>()); };
+  if (!log.at("lacks").empty()) fmt::print("For --capture log:\n");
+  for (const Json& lack : log.at("lacks")) fmt::print("  {}: {}\n", text(lack, "what"), text(lack, "remedy"));
+  for (const Json& slot : log.at("slots"))
+    fmt::print("The slot {} keeps {} of the log for {}.\n", text(slot, "name"),
+               plural(slot.at("retained_bytes"), "byte"), text(slot, "target"));
+}
+
 int run(const Job& job, const Invocation& invocation) {
   const Tunnel way(job.source, invocation.cancellation);
   const auto source = invocation.drivers.open_source(way.address(), invocation.cancellation);
@@ -90,14 +111,16 @@ int run(const Job& job, const Invocation& invocation) {
     tables.push_back(table_json(table, *source, invocation.drivers));
     if (const std::string missing = tables.back()["missing_grants"]; !missing.empty()) grants.push_back(missing);
   }
+  const Json log = log_json(source->log());
   if (invocation.json) {
-    print_json({{"tables", tables}, {"missing_grants", grants}});
+    print_json({{"tables", tables}, {"missing_grants", grants}, {"log", log}});
     return kExitDone;
   }
   for (const Json& table : tables) print_table(table, invocation.drivers);
   fmt::print("{}. {}\n", plural(tables.size(), "table"),
              grants.empty() ? "No privilege is missing." : "To read them all, run in the source:");
   for (const std::string& grant : grants) fmt::print("  {}\n", printable(grant));
+  print_log(log);
   return kExitDone;
 }
 

@@ -30,6 +30,7 @@ Json table_json(const TableStatus& table) {
   Json runs = Json::array();
   for (const PastRun& run : table.runs) runs.push_back(run_json(run));
   const auto lag = lag_seconds(table);
+  const PastRun last = table.runs.empty() ? PastRun() : table.runs[0];
   return {{"name", record.source_table.display()},
           {"target", record.target_table.display()},
           {"source", record.source_address},
@@ -40,6 +41,8 @@ Json table_json(const TableStatus& table) {
             {"rows", table.rows},
             {"at", table.position.empty() ? Json() : Json(table.position)}}},
           {"lag_seconds", lag ? Json(*lag) : Json()},
+          {"lag_bytes", last.lag_bytes < 0 ? Json() : Json(last.lag_bytes)},
+          {"retained_bytes", last.retained_bytes < 0 ? Json() : Json(last.retained_bytes)},
           {"rejects", table.rejects},
           {"last_run", runs.empty() ? Json() : runs[0]},
           {"runs", runs}};
@@ -59,6 +62,15 @@ void print_tables(const std::vector<TableStatus>& tables) {
                     lag ? spoken_seconds(*lag) : "-"});
   }
   print_columns(rows, 5);
+  PastRun most;
+  for (const TableStatus& table : tables) {
+    if (!table.runs.empty()) most.lag_bytes = std::max(most.lag_bytes, table.runs[0].lag_bytes);
+    if (!table.runs.empty()) most.retained_bytes = std::max(most.retained_bytes, table.runs[0].retained_bytes);
+  }
+  if (most.lag_bytes >= 0) {
+    fmt::print("At the last run it was {} behind the source's log, and the source kept {} for it.\n",
+               plural(most.lag_bytes, "byte"), plural(most.retained_bytes, "byte"));
+  }
   for (const TableStatus& table : tables) {
     if (!table.runs.empty() && !table.runs[0].error.empty()) {
       fmt::print("{}: {}\n", printable(table.record.target_table.display()), printable(table.runs[0].error));

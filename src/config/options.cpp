@@ -22,7 +22,8 @@ using Run = SyncOptions;
 using Each = TableOptions;
 
 constexpr Text kDeletes = "soft|hard|ignore";
-constexpr Text kCaptures = "scan|cursor|stamp|trigger";
+constexpr std::array kChosenCaptures = {Capture::Scan, Capture::Cursor, Capture::Stamp, Capture::Trigger, Capture::Log};
+constexpr Text kCaptures = "scan|cursor|stamp|trigger|log";
 constexpr Text kDdl = "replica|full";
 constexpr Text kSchemaChanges = "evolve|freeze";
 constexpr Text kNames = "keep|lower|snake";
@@ -146,9 +147,10 @@ constexpr std::array kOptions = {
     OptionSpec{"date-order", "dmy|mdy", Shape::One, "Read 03/04/2025 with the day first, or the month.", nullptr,
                [](Each& t, Text v) { t.spelling.day_first = parse_choice(v, "dmy|mdy") == 0; }},
     OptionSpec{"capture", kCaptures, Shape::One,
-               "Find changes by comparison, by a last-modified column of yours or of Syncline's, or by triggers. "
+               "Find changes by comparison, by a last-modified column of yours or of Syncline's, by triggers, or in "
+               "the source's log. "
                "Default: scan, or cursor if one is named.",
-               nullptr, [](Each& t, Text v) { t.capture = static_cast<Capture>(parse_choice(v, kCaptures)); }},
+               nullptr, [](Each& t, Text v) { t.capture = kChosenCaptures.at(parse_choice(v, kCaptures)); }},
     OptionSpec{"cursor", "COLUMN[,COLUMN]", Shape::Names,
                "The last-modified column: a timestamp, a date or a rising number. Each table takes the first that it "
                "has, and one with none uses scan.",
@@ -171,7 +173,8 @@ constexpr std::array kOptions = {
                "Erase rows that have been marked for this long, such as 30d.", nullptr,
                [](Each& t, Text v) { t.purge_after_seconds = parse_seconds(v); }},
     OptionSpec{
-        "ddl", kDdl, Shape::One,
+        "ddl",
+        kDdl, Shape::One,
         "Create columns, the key and plain indexes; or also defaults, generated keys, and unique and foreign keys, "
         "with hard deletes. Default: replica.",
         nullptr, [](Each& t, Text v) { t.full_ddl = parse_choice(v, kDdl) == 1; }},
@@ -218,7 +221,9 @@ Text column_of(Text pair) { return trimmed(pair.substr(0, pair.find('='))); }
 }  // namespace
 
 std::string_view name_of(Capture capture) {
-  return capture == Capture::Incremental ? "incremental" : split(kCaptures, '|').at(static_cast<size_t>(capture));
+  return capture == Capture::Incremental
+             ? "incremental"
+             : split(kCaptures, '|').at(std::ranges::find(kChosenCaptures, capture) - kChosenCaptures.begin());
 }
 
 size_t SyncOptions::default_parallel() { return std::clamp(std::thread::hardware_concurrency(), 2U, 4U); }

@@ -18,7 +18,14 @@ enum class NameStyle : std::uint8_t { Keep, Lower, Snake };
 
 enum class FileFormat : std::uint8_t { Csv, Tsv, Jsonl, Parquet };
 constexpr std::string_view kFileFormats = "csv|tsv|jsonl|parquet";
-enum class Capture : std::uint8_t { Scan, Cursor, Stamp, Trigger, Incremental };  // only a source can choose the last
+enum class Capture : std::uint8_t {
+  Scan,
+  Cursor,
+  Stamp,
+  Trigger,
+  Incremental,
+  Log
+};  // only a source chooses Incremental
 std::string_view name_of(Capture capture);
 
 // What a file does not say for itself.

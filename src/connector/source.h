@@ -8,6 +8,7 @@
 
 #include <map>
 #include "connector/change_feed.h"
+#include "connector/change_log.h"
 #include "connector/cursors.h"
 #include "connector/installer.h"
 #include "connector/intake.h"
@@ -36,8 +37,8 @@ class ChangeProbe {
                                                   const std::string& mark, size_t limit) = 0;
 };
 
-// A session that reads one database. Only its Installer and its ChangeFeed ever write. One thread uses it at a time.
-// After an error of kind Transient it may be of no more use, and then says so again at each call.
+// A session that reads one database. Only its Installer, ChangeFeed and ChangeLog ever write. One thread uses it at a
+// time. After an error of kind Transient it may be of no more use, and then says so again at each call.
 class Source {
  public:
   virtual ~Source() = default;
@@ -83,6 +84,7 @@ class Source {
   virtual Census* census() { return nullptr; }
   virtual Installer* installer() { return nullptr; }
   virtual ChangeFeed* feed() { return nullptr; }
+  virtual ChangeLog* log() { return nullptr; }
   virtual Intake* intake() { return nullptr; }
 };
 

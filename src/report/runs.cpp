@@ -51,6 +51,8 @@ Json summary_json(const RunReport& report, bool dry_run) {
                {"tables", std::move(tables)},
                {"source_statements", report.source_statements},
                {"notes", report.notes}};
+  if (report.log)
+    json["log"] = {{"lag_bytes", report.log->behind_bytes}, {"retained_bytes", report.log->retained_bytes}};
   if (report.error) json["error"] = json_of(*report.error);
   return json;
 }

@@ -42,7 +42,10 @@ void add_job(Families& families, const Json& job) {
   families.add("running", "Whether a run is under way.", {name}, job.at("state") == "running");
   families.add("paused", "Whether the job is paused.", {name}, job.at("paused"));
   const Json& run = job.at(job.at("schedule").at("follow") == true && !job.at("run").is_null() ? "run" : "last_run");
-  if (!run.is_null()) families.add("rejected_rows", "Rows that wait in the rejects table.", {name}, run.at("rejected"));
+  if (run.is_null()) return;
+  families.add("rejected_rows", "Rows that wait in the rejects table.", {name}, run.at("rejected"));
+  families.add("lag_bytes", "How far it is behind the source's log.", {name}, run.value("lag_bytes", Json()));
+  families.add("retained_bytes", "The log that the source keeps for it.", {name}, run.value("retained_bytes", Json()));
 }
 
 void add_subscriber(Families& families, const std::string& publisher, const Json& subscriber) {

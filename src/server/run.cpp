@@ -46,6 +46,7 @@ Json Run::sync(const Job& work, const Environment& environment) {
   state_.counts = {};
   for (const TableReport& table : report.tables) state_.counts += table.counts;
   state_.error = first_error(report);
+  state_.log = report.log;
   if (!follows && !state_.error) state_.as_of = started_at;
   return summary_json(report, work.options.dry_run);
 }
@@ -161,6 +162,7 @@ void Run::following(const RunReport& report, const Counts& total, double lag_sec
     has_rounds_ = true;
     passes_.clear();
     state_.counts = total;
+    state_.log = report.log;
     state_.error = error;
     state_.has_worked = state_.has_worked || has_sound_table(report);
     if (!error) state_.as_of = seconds_ago(lag_seconds);
@@ -185,6 +187,8 @@ Json Run::summary() const {
                   {"seconds", seconds_.value_or(watch_.seconds())}};
   summary.update(counts_json(state_.counts));
   summary.update({{"rejected", state_.counts.rejected},
+                  {"lag_bytes", state_.log ? Json(state_.log->behind_bytes) : Json()},
+                  {"retained_bytes", state_.log ? Json(state_.log->retained_bytes) : Json()},
                   {"waiting_conflicts", state_.waiting},
                   {"error", state_.error ? json_of(*state_.error) : Json()}});
   return summary;

@@ -31,7 +31,8 @@ class Run final : public Observer {
     std::optional<std::int64_t> as_of;  // the target has all from before this time
     std::int64_t waiting = 0;           // conflicts
     std::optional<Error> error;         // the first, or while it follows the present one
-    bool has_worked = false;            // for some table or subscriber
+    std::optional<ChangeLog::Lag> log;
+    bool has_worked = false;  // for some table or subscriber
   };
   [[nodiscard]] State state() const;
   [[nodiscard]] Json summary() const;

@@ -6,7 +6,7 @@ namespace syncline {
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the library finds these by argument-dependent look-up
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PastRun, as_of, seconds, status, error, inserted, updated, deleted,
-                                                rejected)
+                                                rejected, lag_bytes, retained_bytes)
 
 void save_runs(StateStore& store, const std::vector<PastRun>& runs) {
   constexpr size_t kKept = 20;

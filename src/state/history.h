@@ -21,6 +21,9 @@ struct PastRun {
   std::uint64_t updated = 0;
   std::uint64_t deleted = 0;
   std::uint64_t rejected = 0;
+  // Under `log`: how far it was behind, and how much the source kept for it. Otherwise -1.
+  std::int64_t lag_bytes = -1;
+  std::int64_t retained_bytes = -1;
 };
 
 // Each table keeps its last 20.

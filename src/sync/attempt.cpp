@@ -12,6 +12,7 @@
 #include "sync/hiding.h"
 #include "sync/job_briefing.h"
 #include "sync/left_behind.h"
+#include "sync/log_set_up.h"
 #include "sync/planner.h"
 #include "sync/renames.h"
 #include "sync/selection.h"
@@ -150,6 +151,10 @@ std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>
   };
   if (writes && !options.dry_run && source_->feed() != nullptr && std::ranges::any_of(planner.records(), has_history))
     source_->feed()->seal();
+  const auto is_logged = [](const TableRecord* record) {
+    return TableOptions::from(record->settings).wanted_capture() == Capture::Log;
+  };
+  if (writes && log_ != nullptr && (expects_log_ || std::ranges::any_of(planner.records(), is_logged))) log_->expect();
   tasks_.clear();
   started_ = temporal::now();
   const Selection selection(options, default_schema, planner.records(), purpose_ != Purpose::Sync);
@@ -167,6 +172,10 @@ std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>
   std::erase_if(vanished, [&](const TableRecord* record) {
     return std::ranges::count(all, record->source_table, &Table::name) > 0;
   });
+  logged_records_.clear();
+  for (const TableRecord* record : planner.records()) {
+    if (is_logged(record) && std::ranges::count(vanished, record) == 0) logged_records_.push_back(*record);
+  }
   const std::vector<Table> chosen = selection.choose(std::move(all));
   std::set<TableName> wanted(only.begin(), only.end());
   if (first) {
@@ -228,19 +237,32 @@ void Attempt::plan_and_set_up(RunReport& report, const std::vector<TableName>& o
   if (purpose_ == Purpose::Verify) return;
   prepare_ends(report, tables);
   if (tasks_.empty()) return;
+  std::optional<LogSetUp> log_set_up;
   std::optional<SetUp> set_up;
-  set_up.emplace(*source_, target_->identity(), tables, tasks());
+  const auto examine = [&] {
+    log_set_up.emplace(log_, target_->identity(), tasks());
+    set_up.emplace(*source_, target_->identity(), tables, tasks());
+    return set_up->is_needed() || log_set_up->is_needed();
+  };
+  const bool is_needed = examine();
+  const bool starts_afresh = log_set_up->starts_afresh();
   if (options.dry_run) {
+    log_set_up->describe(report);
     set_up->describe(report);
-  } else if (set_up->is_needed()) {
+  } else if (is_needed) {
+    const double patience_seconds = options.follow ? 2 : kPatienceSeconds;
     source_->release();
-    set_up->carry_out(report, options.follow ? 2 : kPatienceSeconds, environment_);
+    expects_log_ = log_set_up->is_needed();
+    log_set_up->carry_out(report, patience_seconds, environment_);
+    if (set_up->is_needed()) set_up->carry_out(report, patience_seconds, environment_);
     std::vector<TableName> names;
     for (const Task* task : tasks()) names.push_back(task->plan.source.name);
     tables = plan(report, names);
-    set_up.emplace(*source_, target_->identity(), tables, tasks());
+    examine();
   }
+  log_set_up->conclude();
   set_up->conclude();
+  if (aside_ != nullptr) put_aside(starts_afresh);
   for (Task* task : tasks()) {
     task->report->capture = name_of(task->plan.capture.mode);
     if (task->plan.capture.mode != Capture::Trigger) continue;
@@ -251,6 +273,21 @@ void Attempt::plan_and_set_up(RunReport& report, const std::vector<TableName>& o
     const std::vector<StoredStream> streams = target_->store().streams(task->plan.record.id());
     if (!streams.empty()) task->tracking = ScanState::decode(streams[0].checkpoint).tracking;
   }
+}
+
+// A target with one writer gains nothing, and foreign keys tie a table to the others.
+void Attempt::put_aside(bool starts_afresh) {
+  const auto is_logged = [](const Task& task) { return task.plan.capture.mode == Capture::Log && !task.report->error; };
+  const bool takes_more =
+      aside_->takes_more && !starts_afresh && target_->concurrent() &&
+      std::ranges::any_of(tasks_, [&](const Task& task) { return is_logged(task) && task.plan.before; });
+  std::erase_if(tasks_, [&](const Task& task) {
+    const TablePlan& plan = task.plan;
+    if (takes_more && is_logged(task) && !plan.before && !plan.options.full_ddl && !plan.existing &&
+        !aside_->tried.contains(plan.source.name))
+      aside_->tables.insert(plan.source.name);
+    return aside_->tables.contains(plan.source.name);
+  });
 }
 
 void Attempt::drop_keys() {
@@ -267,6 +304,15 @@ void Attempt::drop_keys() {
 void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
   plan_and_set_up(report, only);
   const bool writes = purpose_ != Purpose::Verify;
+  const auto is_logged = [](const Task* task) { return task->plan.capture.mode == Capture::Log; };
+  if (const std::vector<Task*> all = tasks(); std::ranges::any_of(all, is_logged)) {
+    std::erase_if(logged_records_, [&](const TableRecord& record) {
+      return std::ranges::any_of(tasks_,
+                                 [&](const Task& task) { return task.plan.source.name == record.source_table; });
+    });
+    backlog_.emplace(*log_, all, *target_, logged_records_, job_.options, only_stands_).read();
+    crash_point("log-read");
+  }
   if (writes) drop_keys();
   if (!tasks_.empty()) work(tasks(), job_.options.parallel, environment_.observer);
   if (!writes) return;
@@ -278,7 +324,7 @@ void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
   if (is_incremental()) {  // its rows do not come again, so another attempt would not try them
     for (TableReport& table : report.tables) table.counts.refused = 0;
   }
-  if (job_.options.follow || receipts_) release_source();
+  if (job_.options.follow || receipts_ || backlog_) release_source();
   finish_tables();
   if (job_.options.dry_run) return;
   hand_in_receipts(report, true);
@@ -333,6 +379,10 @@ void Attempt::hand_in_receipts(RunReport& report, bool all) {
   for (Task& task : tasks_) tasks.push_back(&task);
   try {
     if (receipts_) insist([&] { receipts_->hand_in(tasks, all); }, job_.options.follow ? 0 : 2, environment_);
+    if (!backlog_) return;
+    crash_point("before-acknowledging");
+    if (aside_ == nullptr || aside_->tables.empty()) backlog_->acknowledge();
+    report.log = lag_ = log_->lag();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Failed && !error.code().empty())
       report.note(fmt::format("The source's history could not be purged: {}", error.what()));
@@ -370,6 +420,8 @@ void Attempt::record_history(std::int64_t as_of) {
     runs.push_back({task.plan.record.id(), started_, as_of, report.seconds, std::string(report.status()),
                     report.error ? report.error->what() : "", report.counts.inserted, report.counts.updated,
                     report.counts.deleted, report.counts.rejected});
+    if (lag_ && task.plan.capture.mode == Capture::Log)
+      std::tie(runs.back().lag_bytes, runs.back().retained_bytes) = std::pair(lag_->behind_bytes, lag_->retained_bytes);
   }
   if (runs.empty()) return;
   try {

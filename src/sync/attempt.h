@@ -5,11 +5,13 @@
 #include <optional>
 #include <vector>
 
+#include <set>
 #include "config/job.h"
 #include "net/tunnel.h"
 #include "sync/bookmark.h"
 #include "sync/context.h"
 #include "sync/foreign_keys.h"
+#include "sync/log_backlog.h"
 #include "sync/planner.h"
 #include "sync/receipts.h"
 #include "sync/selection.h"
@@ -23,6 +25,16 @@ class Attempt {
  public:
   // Connects to both sides.
   Attempt(const Job& job, Purpose purpose, const Environment& environment);
+
+  // New tables under `log` that a run which follows leaves to a SideLoad. Meanwhile it keeps all of the log.
+  struct Aside {
+    std::set<TableName> tables;
+    std::set<TableName> tried;
+    bool takes_more = true;
+  };
+  // Both before `run`. The second is for that load itself, which leaves the log to the other.
+  void put_aside_in(Aside& aside) { aside_ = &aside; }
+  void load_only() { only_stands_ = true; }
 
   // Works on the tables of `only`, or if the report is still empty, on all that the job selects. A table's failure goes
   // into its report; what is thrown concerns them all.
@@ -38,6 +50,9 @@ class Attempt {
   Source& source() { return *source_; }
   // In the source's history, that `run` caught up with.
   [[nodiscard]] const std::string& position() const { return position_; }
+
+  // Null unless a table is under `log`.
+  LogBacklog* backlog() { return backlog_ ? &*backlog_ : nullptr; }
 
   // In a new snapshot. Gives false if the source has forgotten one of the tables, or a plan had to change.
   bool work_again(std::span<Task* const> tasks, Observer& observer);
@@ -59,6 +74,7 @@ class Attempt {
   void plan_keys(RunReport& report, const std::vector<const TableRecord*>& records,
                  const std::vector<const TableRecord*>& vanished, const std::vector<Table>& target_tables, bool first);
   void plan_and_set_up(RunReport& report, const std::vector<TableName>& only);
+  void put_aside(bool starts_afresh);
   void drop_keys();
   void release_source();
   void work(std::span<Task* const> tasks, size_t connections, Observer& observer);
@@ -76,6 +92,13 @@ class Attempt {
   KeyPlan keys_;
   std::optional<Receipts> receipts_;  // if a table is under `trigger`
   std::string position_;
+  ChangeLog* log_ = source_->log();  // also behind a transform
+  bool expects_log_ = false;
+  bool only_stands_ = purpose_ == Purpose::Repair;
+  std::vector<TableRecord> logged_records_;  // of all tables under `log` that the source still has
+  std::optional<LogBacklog> backlog_;
+  std::optional<ChangeLog::Lag> lag_;
+  Aside* aside_ = nullptr;
   std::optional<Bookmark> bookmark_;  // of an Intake
   bool is_transformed_ = false;
   bool is_read_afresh_ = false;

@@ -53,8 +53,10 @@ void fall_back_to_scan(TablePlan& plan, const std::string& reason) {
 void choose_capture(TablePlan& plan, Source& source, const std::string& default_schema) {
   const Capture mode = plan.capture.mode = plan.options.wanted_capture();
   if (mode == Capture::Scan) return;
-  const bool possible = (mode == Capture::Trigger ? source.feed() != nullptr : source.cursors() != nullptr) &&
-                        (mode == Capture::Cursor || source.installer() != nullptr);
+  const bool has_triggers = source.installer() != nullptr &&
+                            (mode == Capture::Stamp ? source.cursors() != nullptr : source.feed() != nullptr);
+  const bool is_direct = mode == Capture::Cursor ? source.cursors() != nullptr : source.log() != nullptr;
+  const bool possible = mode == Capture::Cursor || mode == Capture::Log ? is_direct : has_triggers;
   const auto may_be_null = [&](const std::string& name) {
     return plan.source.column(name)->nullable && !plan.source.column(name)->type.loose;
   };
@@ -66,7 +68,7 @@ void choose_capture(TablePlan& plan, Source& source, const std::string& default_
     choose_cursor(plan, default_schema);
   } else if (!plan.source.enforces(plan.record.key) || std::ranges::any_of(plan.record.key, may_be_null)) {
     fall_back_to_scan(plan, "the source lets its key repeat or be NULL");
-  } else if (mode == Capture::Trigger && !depends_only_on_row(plan.options.where, plan.source)) {
+  } else if (mode != Capture::Stamp && !depends_only_on_row(plan.options.where, plan.source)) {
     plan.capture.blind_spot = "its --where can take other rows although none has changed";
   }
 }

@@ -107,9 +107,15 @@ class Detacher {
       }
     }
     const std::optional<Departure> departure = plan_departure();
+    ChangeLog* log = source.log();
+    const auto leaves = [this](const TableName& table) { return selection_.takes(table); };
+    const ChangeLog::Plan of_log = log == nullptr ? ChangeLog::Plan() : log->plan({target_.identity, {}, leaves, true});
     source.release();
     std::vector<std::string>& statements = result_.source_statements;
     if (departure) statements = departure->statements();
+    statements.insert(statements.end(), of_log.statements.begin(), of_log.statements.end());
+    if (log != nullptr && !of_log.is_ready && !job_.options.dry_run)
+      insist([&] { log->carry_out(); }, kPatienceSeconds, environment_);
     statements.insert(statements.end(), stamps.begin(), stamps.end());
     if (departure && !job_.options.dry_run) departure->carry_out(kPatienceSeconds, environment_);
     if (!job_.options.dry_run) remove_stamps(stamps);
@@ -148,7 +154,7 @@ class Detacher {
       if (!selection_.takes(record.source_table)) continue;
       const bool has_marks = !record.key.empty() && TableOptions::from(record.settings).deletes == Deletes::Soft;
       result_.tables.push_back({record.target_table, has_marks, rejects[record.id()]});
-      installed = installed || mode_of(record) == Capture::Stamp || mode_of(record) == Capture::Trigger;
+      installed = installed || (mode_of(record) != Capture::Scan && mode_of(record) != Capture::Cursor);
       if (job_.options.dry_run) continue;
       if (!store.advance_stream(record.id(), 0, epoch)) throw_contended();
       store.remove_table(record.id());
@@ -157,7 +163,8 @@ class Detacher {
     }
     if (installed && source_.failure) {
       result_.notes.emplace_back(
-          "The source could not be reached, so its triggers are still there. If it comes back, run this command "
+          "The source could not be reached, so its triggers or its replication slot are still there. If it comes back, "
+          "run this command "
           "again.");
     }
     if (job_.options.dry_run) return;

@@ -21,6 +21,7 @@ std::unique_ptr<TableSync> sync_for(const TableSync::Parts& parts) {
   switch (parts.task.plan.capture.mode) {
     case Capture::Scan: return sync_by_scan(parts);
     case Capture::Trigger: return sync_by_trigger(parts);
+    case Capture::Log: return sync_by_log(parts);
     case Capture::Incremental: return sync_by_increment(parts);
     default: return sync_by_cursor(parts);
   }

@@ -3,6 +3,7 @@
 #include "data/temporal.h"
 #include "sync/grace.h"
 #include "sync/rounds.h"
+#include "sync/side_load.h"
 
 namespace syncline {
 namespace {
@@ -28,6 +29,7 @@ class Follower {
     } catch (...) {
       if (const Error error = current_error(); error.kind() != ErrorKind::Cancelled) total_.error = error;
     }
+    add_to_total(side_load_.end());
     for (TableReport& table : total_.tables) {
       table.job = job_.name;
       if (table.error && (table.error->kind() == ErrorKind::Cancelled || is_passing(*table.error))) table.error.reset();
@@ -64,10 +66,13 @@ class Follower {
   }
 
   void attempt(RunReport& report) {
+    if (side_load_.has_ended()) add_to_total(side_load_.end());
     Attempt attempt(job_, Purpose::Sync, inner_);
+    attempt.put_aside_in(side_load_.aside);
     const Stopwatch watch;
     Source::Definitions definitions = attempt.source().definitions({});
     attempt.run(report, {});
+    side_load_.start();
     const auto has = [&](auto test) { return std::ranges::any_of(report.tables, test); };
     const bool failed = has([](const TableReport& table) { return table.error.has_value(); });
     has_worked_ = has_worked_ || report.tables.empty() || has([](const TableReport& table) { return !table.error; });
@@ -97,7 +102,7 @@ class Follower {
         outer_.cancellation.sleep(rounds.pause());
         if (!rounds.run_one()) return;
         show(report, rounds);
-      } while (watch.seconds() < lifetime_seconds);
+      } while (watch.seconds() < lifetime_seconds && !side_load_.has_ended());
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled && !grace_.inner.requested()) rounds.report_progress(true);
       throw;
@@ -118,6 +123,7 @@ class Follower {
   }
 
   void add_to_total(const RunReport& report) {
+    if (report.log) total_.log = report.log;
     for (const std::string& note : report.notes) total_.note(note);
     for (const TableReport& table : report.tables) {
       const auto place = std::ranges::lower_bound(total_.tables, table.name, {}, &TableReport::name);
@@ -137,6 +143,7 @@ class Follower {
   const Environment& outer_;
   Grace grace_;
   const Environment inner_;
+  SideLoad side_load_{job_, inner_};
   RunReport total_;
   bool has_worked_ = false;
   int failures_ = 0;

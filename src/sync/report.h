@@ -8,6 +8,7 @@
 
 #include "apply/counts.h"
 #include "base/error.h"
+#include "connector/change_log.h"
 #include "data/table.h"
 #include "sync/findings.h"
 
@@ -44,6 +45,7 @@ struct RunReport {
   std::optional<Error> error;  // of the run as a whole
   double seconds = 0;
   bool of_several_jobs = false;                // then a job that failed as a whole is a table without a name
+  std::optional<ChangeLog::Lag> log;           // as last measured
   std::vector<std::string> source_statements;  // that ran there, or would
 
   void note(std::string text) {

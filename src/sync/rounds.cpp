@@ -50,11 +50,19 @@ std::vector<Task*> Rounds::choose(bool glances) {
     const std::string from = std::exchange(position_, feed.position());
     changed = feed.changed(tags, from);
   }
+  LogBacklog* backlog = attempt_.backlog();
+  if (backlog != nullptr) backlog->read();
+  const bool saves_positions = positions_.is_due();
   return with_relatives(tasks_, attempt_.references(), [&](Task& task) {
     const Schedule& schedule = schedules_.at(&task);
     const Capture mode = task.plan.capture.mode;
     task.thorough = schedule.thorough.is_due();
     if (mode == Capture::Trigger) return task.thorough || glances || changed.contains(tags_.at(&task));
+    if (mode == Capture::Log) {
+      const LogBacklog::News news = backlog->news(task);
+      task.saves_position = saves_positions;
+      return task.thorough || saves_positions || news.changes > 0 || news.doubt;
+    }
     return schedule.look.is_due() || (task.thorough && mode != Capture::Scan);
   });
 }
@@ -103,17 +111,19 @@ bool Rounds::run_one() {
   double writing_seconds = 0;
   for (const Task* task : chosen) {
     const double before = schedules_.at(task).seconds;
-    if (!reschedule(*task) && !task->thorough && tags_.contains(task)) continue;
+    if (!reschedule(*task) && !task->thorough && is_announced(task)) continue;
     wrote = wrote || schedules_.at(task).idle_seconds == 0;
     writing_seconds += task->report->seconds - before;
   }
+  if (std::ranges::any_of(chosen, [](const Task* task) { return task->backlog != nullptr && task->saves_position; }))
+    positions_ = {std::clamp(50 * watch.seconds(), 5.0, 60.0)};
   if (glances) glance_ = {std::max(1.0, 20 * (watch.seconds() - writing_seconds))};
   pause_ = wrote ? kShortestPause : std::min(2 * pause_, kLongestPause);
   has_news_ = has_news_ || wrote;
   // A table without a history is only as fresh as its last look.
   double stalest_seconds = 0;
   for (const auto& [task, schedule] : schedules_) {
-    if (!tags_.contains(task)) stalest_seconds = std::max(stalest_seconds, schedule.look.since.seconds());
+    if (!is_announced(task)) stalest_seconds = std::max(stalest_seconds, schedule.look.since.seconds());
   }
   as_of_ = started - static_cast<std::int64_t>(stalest_seconds * temporal::kMicrosPerSecond);
   if (progress_.is_due() && (has_news_ || progress_.since.seconds() > 3)) report_progress(presence_.is_due());

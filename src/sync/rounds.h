@@ -43,6 +43,8 @@ class Rounds {
   };
 
   std::vector<Task*> choose(bool glances);
+  // Whether a history or a log says when it has changed.
+  [[nodiscard]] bool is_announced(const Task* task) const { return tags_.contains(task) || task->backlog != nullptr; }
   [[nodiscard]] bool plans_hold(std::span<Task* const> tasks);
   // Gives whether it was written to.
   bool reschedule(const Task& task);
@@ -59,6 +61,7 @@ class Rounds {
   Timer glance_{1};  // at all definitions, and at each table of the history
   Timer progress_{1};
   Timer presence_;
+  Timer positions_{5};  // in the log, of the tables that have had no changes
   bool has_news_ = false;
   std::chrono::milliseconds pause_{10};
   std::int64_t as_of_;

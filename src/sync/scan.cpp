@@ -136,13 +136,28 @@ void compare_and_track(const TableSync::Parts& parts, const std::string& reason,
   Scan(parts, track).run(false);
 }
 
+void retry_rejects(const TableSync::Parts& parts, const Mapping& mapping) {
+  constexpr size_t kMostSpans = 500;
+  RangeDigests& digests = parts.table.state().digests;
+  std::vector<Slice> slices(1);
+  for (const std::int64_t id : digests.sorted_ids()) {
+    if (slices.back().spans.size() == kMostSpans && slice_rows(parts.context, mapping) > 0) slices.emplace_back();
+    slices.back().spans.push_back(digests.span_of(id));
+  }
+  if (digests.empty()) slices[0].spans = {Span()};
+  const Counts counts = reconcile(parts.context, *parts.source, parts.table, mapping, slices);
+  parts.table.uncommitted() += counts;
+  digests = digests.unsettled_part();
+}
+
 std::optional<std::string> reason_to_compare(const TableSync::Parts& parts) {
   const ScanState& state = parts.table.state();
   const CapturePlan& capture = parts.task.plan.capture;
   if (state.tracking.mode != capture.mode || !state.trusted || parts.context.purpose == Purpose::Repair) return "";
   if (state.tracking.fingerprint != capture.fingerprint) {
-    return capture.mode == Capture::Cursor ? "its definition or its storage may have changed"
-                                           : "its definition, its storage or its triggers may have changed";
+    return capture.mode == Capture::Cursor || capture.mode == Capture::Log
+               ? "its definition or its storage may have changed"
+               : "its definition, its storage or its triggers may have changed";
   }
   return capture.doubt.empty() ? std::nullopt : std::optional(capture.doubt);
 }

@@ -8,7 +8,7 @@ namespace syncline {
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds these by argument-dependent look-up
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Witness, entries, sum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tracking, mode, fingerprint, rows, rejects, position, former_receipt,
-                                                witness, bucketed, weight)
+                                                time, witness, bucketed, weight)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {

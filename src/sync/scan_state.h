@@ -17,8 +17,10 @@ struct Tracking {
   std::uint64_t fingerprint = 0;  // see CapturePlan
   std::uint64_t rows = 0;         // of the source
   std::uint64_t rejects = 0;
-  // Under `trigger`, a receipt. Under a cursor, the value from which rows were digested whole.
+  // Under `trigger`, a receipt; under `log`, the source's. Under a cursor, the value from which rows were digested
+  // whole.
   std::string position;
+  std::int64_t time = 0;  // under `log`, when it came there
 
   std::string former_receipt;  // the last that the source is known to have had
   Witness witness;             // of the entries between the two

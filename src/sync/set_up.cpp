@@ -201,8 +201,8 @@ void SetUp::conclude() {
           Error(ErrorKind::Transient, "what captures its changes was removed or changed during the set-up"));
       continue;
     }
-    plan.capture.fingerprint =
-        hash_64(source_.layout(plan.source) + '\0' + entry.installation.version + '\0' + plan.capture.cursor.name);
+    plan.capture.fingerprint = hash_64(source_.layout(plan.source) + '\0' + entry.installation.version + '\0' +
+                                       plan.capture.cursor.name + plan.capture.version);
   }
 }
 

@@ -27,6 +27,7 @@ struct CapturePlan {
   Column cursor;  // also the stamp
   // Differs from the last run's if changes may have gone unseen in between.
   std::uint64_t fingerprint = 0;
+  std::string version;     // under `log`, what the source adds to it
   std::string blind_spot;  // why it must be compared in every thorough round; mostly empty
   std::string doubt;       // why it must be compared in this round
 };

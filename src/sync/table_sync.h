@@ -39,12 +39,16 @@ class TableSync {
 std::unique_ptr<TableSync> sync_by_scan(const TableSync::Parts& parts);
 std::unique_ptr<TableSync> sync_by_cursor(const TableSync::Parts& parts);
 std::unique_ptr<TableSync> sync_by_trigger(const TableSync::Parts& parts);
+std::unique_ptr<TableSync> sync_by_log(const TableSync::Parts& parts);
 std::unique_ptr<TableSync> sync_by_increment(const TableSync::Parts& parts);
 
 // Compares the table with the source, whatever its checkpoint holds, and commits. `track` is called before that, with
 // the digests of the source's rows in the state, to turn the state into that of another mode. A `reason` goes into
 // the report.
 void compare_and_track(const TableSync::Parts& parts, const std::string& reason, const std::function<void()>& track);
+
+// Compares the ranges that have rejects, in a tracked table.
+void retry_rejects(const TableSync::Parts& parts, const Mapping& mapping);
 
 // Why the checkpoint cannot be built on; nothing if it can. The reason is empty if the user would expect that.
 std::optional<std::string> reason_to_compare(const TableSync::Parts& parts);

@@ -11,6 +11,8 @@
 
 namespace syncline {
 
+class LogBacklog;
+
 // One table in an attempt, through all its rounds.
 struct Task {
   TablePlan plan;
@@ -20,6 +22,11 @@ struct Task {
   bool thorough = true;
   std::string receipt;  // that the source has for it, in this round's snapshot
   Tracking tracking;    // as committed
+
+  // Under `log`.
+  const LogBacklog* backlog = nullptr;
+  size_t place_in_backlog = 0;
+  bool saves_position = true;  // also if nothing has changed, so that the source can let go
 
   // Where the quick look of a cursor starts. That trails the highest value for a moment, which is when most late
   // commits come.

@@ -2,9 +2,7 @@
 #include "compare/key_fold.h"
 #include "sync/key_mapper.h"
 #include "sync/keyed_writer.h"
-#include "sync/reading.h"
 #include "sync/receipts.h"
-#include "sync/reconcile.h"
 #include "sync/table_sync.h"
 
 namespace syncline {
@@ -98,7 +96,8 @@ class TriggerSync final : public TableSync {
       compare();
       return;
     }
-    if (parts_.task.thorough && !parts_.context.options.dry_run && tracking_.rejects > 0) retry_rejects();
+    if (parts_.task.thorough && !parts_.context.options.dry_run && tracking_.rejects > 0)
+      retry_rejects(parts_, mapping_);
     table_.conclude(parts_.task.thorough);
   }
 
@@ -129,20 +128,6 @@ class TriggerSync final : public TableSync {
                         .former_receipt = receipt,
                         .witness = witness};
     });
-  }
-
-  void retry_rejects() {
-    constexpr size_t kMostSpans = 500;
-    RangeDigests& digests = table_.state().digests;
-    std::vector<Slice> slices(1);
-    for (const std::int64_t id : digests.sorted_ids()) {
-      if (slices.back().spans.size() == kMostSpans && slice_rows(parts_.context, mapping_) > 0) slices.emplace_back();
-      slices.back().spans.push_back(digests.span_of(id));
-    }
-    if (digests.empty()) slices[0].spans = {Span()};
-    const Counts counts = reconcile(parts_.context, *parts_.source, table_, mapping_, slices);
-    table_.uncommitted() += counts;
-    digests = digests.unsettled_part();
   }
 
   const Parts parts_;

@@ -22,7 +22,8 @@ void merge_followers(std::vector<Family>& families, std::span<Task* const> tasks
   const bool all =
       std::ranges::all_of(tasks, [](const Task* t) { return t->plan.capture.mode == Capture::Incremental; });
   const auto follows = [&](size_t member) {
-    return tasks[member]->plan.capture.mode == Capture::Trigger && tasks[member]->tracking.mode == Capture::Trigger;
+    const Capture mode = tasks[member]->plan.capture.mode;
+    return (mode == Capture::Trigger || mode == Capture::Log) && tasks[member]->tracking.mode == mode;
   };
   const auto apart = [&](size_t member) { return tasks[member]->plan.rebuild || !tasks[member]->plan.before; };
   Family merged;

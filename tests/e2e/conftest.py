@@ -9,14 +9,16 @@ from program import BINARY, Route, environment
 from tracked import Tracked
 
 from harness.databases import Mysql, Postgres, Sqlite
-from harness.servers import MysqlServer, PostgresServer
+from harness.servers import LOG_SETTINGS, MysqlServer, PostgresServer
 from harness.service import Service
 
 ENGINES = ("postgres", "mysql", "sqlite")
-TURNS = {"scan": 1, "cursor": 2, "stamp": 0, "trigger": 1}
+TURNS = {"scan": 1, "cursor": 2, "stamp": 0, "trigger": 1, "log": 2}
 
 # Quick, and with every default that could change a value or cut a result short set against us.
 POSTGRES_SETTINGS = [
+    *LOG_SETTINGS["postgres"],
+    "max_prepared_transactions=2",
     "fsync=off",
     "full_page_writes=off",
     "DateStyle=German",
@@ -31,7 +33,9 @@ MYSQL_SETTINGS = [
     "innodb-doublewrite=0",
     "innodb-file-per-table=0",
     "loose-debug-no-sync",
-    "skip-log-bin",
+    *LOG_SETTINGS["mysql"],
+    "sync-binlog=0",
+    "log-bin-trust-function-creators",
     "max-allowed-packet=64M",
     "sql-mode=PAD_CHAR_TO_FULL_LENGTH,NO_BACKSLASH_ESCAPES,NO_ZERO_DATE",
 ]
@@ -54,7 +58,8 @@ def pytest_generate_tests(metafunc):
         if mode == "scan" and not (modes and modes.kwargs.get("spread")):
             cases += itertools.product(sources, targets, [mode])
         else:
-            cases += [(s, targets[(ENGINES.index(s) + TURNS[mode]) % len(targets)], mode) for s in sources]
+            able = [source for source in sources if (source, mode) != ("sqlite", "log")]
+            cases += [(s, targets[(ENGINES.index(s) + TURNS[mode]) % len(targets)], mode) for s in able]
     names = [f"{source}-to-{target}" + f"-by-{mode}" * (mode != "scan") for source, target, mode in cases]
     metafunc.parametrize("route", cases, ids=names, indirect=True)
 

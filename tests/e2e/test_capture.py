@@ -1,4 +1,4 @@
-"""What `cursor`, `stamp` and `trigger` must all do."""
+"""What `cursor`, `stamp`, `trigger` and `log` must all do."""
 
 import random
 import signal
@@ -12,7 +12,7 @@ from workload import fill
 
 from harness.sessions import Session
 
-pytestmark = pytest.mark.modes("cursor stamp trigger")
+pytestmark = pytest.mark.modes("cursor stamp trigger log")
 ROWS = 400  # more than are recent merely by their rank
 
 
@@ -203,8 +203,9 @@ KEYS = {
 }
 
 
-@pytest.mark.parametrize("mode", ["stamp", "trigger"])
-@pytest.mark.parametrize("engine", KEYS)
+@pytest.mark.parametrize(
+    "engine, mode", [(e, m) for e in KEYS for m in ("stamp", "trigger", "log") if (e, m) != ("sqlite", "log")]
+)
 def test_keys_of_each_type_whatever_the_writer_s_settings(database, engine, mode):
     route = Route(Tracked(database(engine), mode), database(engine))
     tables = {
@@ -245,7 +246,7 @@ def test_a_change_of_mode_writes_no_row_and_detach_leaves_the_source_as_it_was(r
         route.source.db.run(f"UPDATE t SET n = -1 WHERE id = {turn + 1}")
         result = plain.sync("--capture", mode)
         assert (result.counts(), result.table()["capture"]) == ((0, 1, 0, 0), mode)
-        assert (installed(route.source) == found) == (mode in ("scan", "cursor"))
+        assert (installed(route.source) == found) == (mode in ("scan", "cursor") or (route.source.engine, mode) == ("mysql", "log"))
     assert plain.sync().table()["capture"] == route.source.mode
     assert syncline("status", route.target.address, "--json").table()["capture"] == route.source.mode
     assert "_syncline_stamp" not in route.target.columns("t")

@@ -8,7 +8,7 @@ from program import Route
 from tracked import Tracked, ripen
 from workload import WORDS, KeyedTable, fill, key_kinds
 
-pytestmark = pytest.mark.modes("scan cursor stamp trigger")
+pytestmark = pytest.mark.modes("scan cursor stamp trigger log")
 SIMPLE = "CREATE TABLE t (id integer PRIMARY KEY, v varchar(20)); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c');"
 
 

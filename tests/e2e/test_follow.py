@@ -12,7 +12,7 @@ from workload import fill
 from harness.relay import Relay
 from harness.servers import wait_until
 
-pytestmark = pytest.mark.modes("scan cursor stamp trigger", spread=True)
+pytestmark = pytest.mark.modes("scan cursor stamp trigger log", spread=True)
 
 
 @contextlib.contextmanager
@@ -69,7 +69,7 @@ def test_a_cursor_brings_edits_between_checks_and_forgets_none(route):
     assert route.track("DELETE FROM t WHERE id = 1001") == (0, 0, 2, 0)
 
 
-@pytest.mark.modes("cursor trigger")
+@pytest.mark.modes("cursor trigger log")
 def test_a_reject_is_replaced_and_cleared_as_its_row_changes(route):
     fill(route.source, 400)
     route.target.run("CREATE TABLE t (id integer PRIMARY KEY, n integer CHECK (n >= 0), s varchar(200))")

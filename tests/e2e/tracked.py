@@ -35,7 +35,7 @@ class Tracked:
             names = ", ".join(map(self.db.quote, self.columns(match[1]))) if known else ""
             return f"INSERT INTO {match[1]} ({names}) {match[2]}" if known else match[0]
 
-        plain = self.engine == "mysql" or self.mode == "trigger"
+        plain = self.engine == "mysql" or self.mode in ("trigger", "log")
         seen = {}
         self.db.run(
             statements
@@ -101,7 +101,8 @@ def installed(db):
         "postgres": (
             "SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace UNION ALL SELECT"
             " tgname::text FROM pg_trigger WHERE NOT tgisinternal UNION ALL SELECT proname::text FROM pg_proc WHERE"
-            " pronamespace = 'public'::regnamespace"
+            " pronamespace = 'public'::regnamespace UNION ALL SELECT pubname::text FROM pg_publication UNION ALL SELECT"
+            " slot_name::text FROM pg_replication_slots WHERE database = current_database()"
         ),
         "mysql": "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE()",
         "sqlite": "SELECT name FROM sqlite_schema",

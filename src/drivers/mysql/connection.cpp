@@ -74,8 +74,9 @@ int Connection::Upload::read(char* out, size_t room) {
   return static_cast<int>(size);
 }
 
-Connection::Connection(const Address& address, Cancellation& cancellation)
+Connection::Connection(const Address& address, Cancellation& cancellation, unsigned silence_seconds)
     : cancellation_(cancellation), handle_(new_handle(), mysql_close) {
+  if (silence_seconds > 0) mysql_options(handle(), MYSQL_OPT_READ_TIMEOUT, &silence_seconds);
   connect(Options::resolve(address));
   const auto socket = mysql_get_socket(handle());
   hook_.emplace(cancellation, [socket] { ::shutdown(socket, SHUT_RDWR); });

@@ -31,7 +31,8 @@ class Connection final : public sql::Session {
     bool logs_statements = false;  // then READ COMMITTED cannot write
   };
 
-  Connection(const Address& address, Cancellation& cancellation);
+  // A server that is silent for `silence_seconds` counts as gone, unless that is 0.
+  Connection(const Address& address, Cancellation& cancellation, unsigned silence_seconds = 0);
 
   std::uint64_t execute(const std::string& statements) override;
   sql::TextRows query(const std::string& statement) override;

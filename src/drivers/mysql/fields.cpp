@@ -2,7 +2,10 @@
 
 #include <utility>
 
+#include <fmt/core.h>
+#include <array>
 #include "base/error.h"
+#include "data/temporal.h"
 #include "data/text_form.h"
 
 namespace syncline::mysql {
@@ -66,6 +69,19 @@ std::string_view field_form(const Value& value, const Type& type, Buffer& scratc
       [[fallthrough]];
     default: return text_form(value, type.kind, scratch);
   }
+}
+
+Value value_of_date(CalendarDay date, std::int64_t micros, const Type& type, Arena& arena) {
+  // Year 0 is not 1 BC here: it has no leap day, and mostly means "no year".
+  if (const auto days = temporal::days_of(date.year, date.month, date.day); days && date.year > 0) {
+    return Value::of_integer(type.kind == Kind::Date ? *days : *days * temporal::kMicrosPerDay + micros);
+  }
+  std::string text = fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
+  if (type.kind != Kind::Date) {
+    std::array<char, temporal::kMaxTextSize> clock{};
+    text.append(" ").append(clock.data(), temporal::write_time(clock.data(), micros));
+  }
+  return Value::of_text(arena.keep(text));
 }
 
 Value value_of_field(std::string_view field, const Type& type, Arena& arena) {

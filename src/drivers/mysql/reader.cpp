@@ -43,16 +43,7 @@ Value value_of_time(const MYSQL_TIME& time, const Type& type, Arena& arena) {
   const std::int64_t micros =
       temporal::micros_of(time.hour, time.minute, time.second, static_cast<std::int64_t>(time.second_part));
   if (type.kind == Kind::Duration) return Value::of_integer(time.neg != 0 ? -micros : micros);
-  // Year 0 is not 1 BC here: it has no leap day, and mostly means "no year".
-  if (const auto days = temporal::days_of(time.year, time.month, time.day); days && time.year > 0) {
-    return Value::of_integer(type.kind == Kind::Date ? *days : *days * temporal::kMicrosPerDay + micros);
-  }
-  std::string text = fmt::format("{:04}-{:02}-{:02}", time.year, time.month, time.day);
-  if (type.kind != Kind::Date) {
-    std::array<char, temporal::kMaxTextSize> clock{};
-    text.append(" ").append(clock.data(), temporal::write_time(clock.data(), micros));
-  }
-  return Value::of_text(arena.keep(text));
+  return value_of_date({time.year, time.month, time.day}, micros, type, arena);
 }
 
 class Cursor {

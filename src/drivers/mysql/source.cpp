@@ -7,6 +7,7 @@
 #include "drivers/mysql/catalog.h"
 #include "drivers/mysql/driver.h"
 #include "drivers/mysql/feed.h"
+#include "drivers/mysql/log.h"
 #include "drivers/mysql/reader.h"
 #include "drivers/mysql/types.h"
 #include "drivers/sql/clauses.h"
@@ -29,16 +30,19 @@ class MysqlSource final : public Source, Census {
     for (const sql::TextRow& row : connection_.query(kBirths)) births_[row[0]] = row[1];
     connection_.execute(kUnlock);
     installer_.use(tables);
+    log_.use(tables);
     return tables;
   }
 
   void release() override { connection_.execute("ROLLBACK"); }
 
   void renew() override {
-    connection_.execute(
-        "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT, READ "
-        "ONLY;"
-        "SAVEPOINT reading");
+    log_.pin([this] {
+      connection_.execute(
+          "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT, READ "
+          "ONLY;"
+          "SAVEPOINT reading");
+    });
   }
 
   // Each ALTER TABLE sets the time of creation, but only to the second. So a table from this very second has no layout
@@ -111,6 +115,7 @@ class MysqlSource final : public Source, Census {
   Census* census() override { return this; }
   Installer* installer() override { return &installer_; }
   ChangeFeed* feed() override { return &feed_; }
+  ChangeLog* log() override { return &log_; }
 
   std::optional<std::vector<CensusRange>> take(const CensusRequest& request) override {
     std::optional<std::vector<CensusRange>> ranges;
@@ -180,6 +185,7 @@ class MysqlSource final : public Source, Census {
        }}};
   MysqlInstaller installer_{connection_};
   MysqlFeed feed_{connection_, installer_};
+  MysqlLog log_{address_, cancellation_, connection_};
 };
 
 }  // namespace

@@ -232,12 +232,13 @@ std::map<TableName, std::string> read_definitions(Connection& connection, const 
   for (sql::TextRow& row : connection.query(fmt::format(
            "SELECT n.nspname, c.relname, concat(c.oid, ' ', c.xmin, ' ', n.xmin, ' ', {}, {}, {}, {}, CASE WHEN "
            "c.relkind = 'p' THEN "
-           "concat({}, {}) END, {}, {}) FROM {}{}",
+           "concat({}, {}) END, {}, {}, {}) FROM {}{}",
            versions("pg_attribute", "attrelid = c.oid"), versions("pg_trigger", "tgrelid = c.oid"),
            versions("pg_index", "indrelid = c.oid"), versions("pg_inherits", "inhrelid = c.oid"),
            versions("pg_class", "relispartition"),
            versions("pg_trigger", "tgrelid IN (SELECT inhrelid FROM pg_inherits)"),
-           versions("pg_proc", "oid IN (SELECT tgfoid FROM pg_trigger WHERE tgrelid = c.oid)"), kUserTypes, kRelations,
+           versions("pg_proc", "oid IN (SELECT tgfoid FROM pg_trigger WHERE tgrelid = c.oid)"),
+           versions("pg_publication_rel", "prrelid = c.oid"), kUserTypes, kRelations,
            tables.empty() ? "" : " WHERE c.relname IN (" + names + ")"))) {
     definitions[{row[0] == connection.facts().default_schema ? "" : row[0], row[1]}] = std::move(row[2]);
   }

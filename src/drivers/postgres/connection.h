@@ -9,9 +9,9 @@
 #include "base/buffer.h"
 #include "base/cancellation.h"
 #include "connector/read.h"
+#include "drivers/postgres/dial.h"
 #include "drivers/sql/session.h"
 
-struct pg_conn;
 struct pg_result;
 
 namespace syncline::postgres {
@@ -60,7 +60,6 @@ class Connection final : public sql::Session {
  private:
   using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
 
-  void connect(const Address& address);
   void learn_facts();
   void send(const std::string& statements);
   // Takes results up to the last, or to the start of a COPY, and gives that one.
@@ -71,7 +70,7 @@ class Connection final : public sql::Session {
   [[noreturn]] void fail(const pg_result* result);
 
   Cancellation& cancellation_;
-  std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_;
+  Handle handle_;
   std::optional<Cancellation::Hook> hook_;
   std::string settings_;
   Facts facts_;

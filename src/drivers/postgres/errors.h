@@ -14,4 +14,7 @@ Error server_error(const pg_result* result);
 
 std::string first_line(std::string_view message);
 
+// The SQLSTATE for a slot that another session is reading.
+constexpr auto kInUse = "55006";
+
 }  // namespace syncline::postgres

@@ -14,7 +14,7 @@ namespace {
 std::string expression(const Connection& connection, const Column& column) {
   std::string name = connection.quote(column.name);
   const std::string& base = column.type.base;
-  if (column.type.kind == Kind::Json && base.ends_with("[]")) {
+  if (is_converted_by_server(column.type)) {
     // As strings, JSON elements keep their null apart from SQL's.
     if (base.starts_with("json")) name += "::text[]";
     if (base == "money[]") name += "::numeric[]";

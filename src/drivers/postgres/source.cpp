@@ -6,6 +6,7 @@
 #include "drivers/postgres/catalog.h"
 #include "drivers/postgres/driver.h"
 #include "drivers/postgres/feed.h"
+#include "drivers/postgres/log.h"
 #include "drivers/postgres/reader.h"
 #include "drivers/sql/clauses.h"
 
@@ -40,6 +41,7 @@ class PostgresSource final : public Source, ChangeProbe, Census {
     Catalog catalog = read_catalog(connection_);
     snapshot.relations = std::make_shared<std::map<TableName, Relation>>(std::move(catalog.relations));
     adopt(std::make_shared<Snapshot>(std::move(snapshot)));
+    log_.use(*snapshot_->relations, snapshot_->server_life);
     return std::move(catalog.tables);
   }
 
@@ -47,7 +49,7 @@ class PostgresSource final : public Source, ChangeProbe, Census {
 
   void renew() override {
     Snapshot snapshot = begin(false);
-    snapshot.relations = snapshot_->relations;
+    snapshot.relations = snapshot_ ? snapshot_->relations : std::make_shared<std::map<TableName, Relation>>();
     adopt(std::make_shared<Snapshot>(std::move(snapshot)));
   }
 
@@ -117,6 +119,7 @@ class PostgresSource final : public Source, ChangeProbe, Census {
   Census* census() override { return this; }
   Installer* installer() override { return &installer_; }
   ChangeFeed* feed() override { return &feed_; }
+  ChangeLog* log() override { return &log_; }
 
   std::optional<std::vector<CensusRange>> take(const CensusRequest& request) override {
     std::optional<std::vector<CensusRange>> ranges;
@@ -213,6 +216,7 @@ class PostgresSource final : public Source, ChangeProbe, Census {
        }}};
   PostgresInstaller installer_{connection_};
   PostgresFeed feed_{connection_, installer_};
+  PostgresLog log_{address_, cancellation_, connection_};
 };
 
 }  // namespace

@@ -57,28 +57,16 @@ Value decode_uuid(std::string_view field, Arena& arena) {
   return Value::of_text({text, 36});
 }
 
-Value decode_field(std::string_view field, Codec codec, Arena& arena) {
-  switch (codec) {
-    case Codec::Boolean: return Value::of_integer(whole<std::uint8_t>(field));
-    case Codec::Int2: return Value::of_integer(whole<std::int16_t>(field));
-    case Codec::Int4: return Value::of_integer(whole<std::int32_t>(field));
-    case Codec::Int8: return Value::of_integer(whole<std::int64_t>(field));
-    case Codec::Oid: return Value::of_integer(whole<std::uint32_t>(field));
-    case Codec::Float4: return real(std::bit_cast<float>(whole<std::uint32_t>(field)));
-    case Codec::Float8: return real(std::bit_cast<double>(whole<std::uint64_t>(field)));
-    case Codec::Money: return decode_money(whole<std::int64_t>(field), arena);
-    case Codec::Date: return decode_date(whole<std::int32_t>(field));
-    case Codec::Uuid: return decode_uuid(field, arena);
-    case Codec::Bytes: return Value::of_blob(arena.keep(field));
-    case Codec::Numeric: {
-      const auto text = decode_numeric(field, arena);
-      if (!text) garbled();
-      return Value::of_text(*text);
-    }
-    case Codec::Jsonb:
-      if (!field.starts_with('\1')) garbled();
-      return Value::of_text(arena.keep(field.substr(1)));
-    default: return Value::of_text(arena.keep(field));
+std::optional<std::int64_t> parse_integer(std::string_view text, Kind kind) {
+  if (text == "infinity") return temporal::kInfinity;
+  if (text == "-infinity") return temporal::kMinusInfinity;
+  switch (kind) {
+    case Kind::Boolean: return text == "t" ? 1 : 0;
+    case Kind::Date: return temporal::parse_date(text);
+    case Kind::Time: return temporal::parse_time(text);
+    case Kind::Timestamp:
+    case Kind::TimestampTz: return temporal::parse_timestamp(text, kind == Kind::TimestampTz);
+    default: return parse_number<std::int64_t>(text);
   }
 }
 
@@ -117,6 +105,53 @@ void encode_uuid(Buffer& out, std::string_view text) {
 }
 
 }  // namespace
+
+Value decode_field(std::string_view field, Codec codec, Arena& arena) {
+  switch (codec) {
+    case Codec::Boolean: return Value::of_integer(whole<std::uint8_t>(field));
+    case Codec::Int2: return Value::of_integer(whole<std::int16_t>(field));
+    case Codec::Int4: return Value::of_integer(whole<std::int32_t>(field));
+    case Codec::Int8: return Value::of_integer(whole<std::int64_t>(field));
+    case Codec::Oid: return Value::of_integer(whole<std::uint32_t>(field));
+    case Codec::Float4: return real(std::bit_cast<float>(whole<std::uint32_t>(field)));
+    case Codec::Float8: return real(std::bit_cast<double>(whole<std::uint64_t>(field)));
+    case Codec::Money: return decode_money(whole<std::int64_t>(field), arena);
+    case Codec::Date: return decode_date(whole<std::int32_t>(field));
+    case Codec::Uuid: return decode_uuid(field, arena);
+    case Codec::Bytes: return Value::of_blob(arena.keep(field));
+    case Codec::Numeric: {
+      const auto text = decode_numeric(field, arena);
+      if (!text) garbled();
+      return Value::of_text(*text);
+    }
+    case Codec::Jsonb:
+      if (!field.starts_with('\1')) garbled();
+      return Value::of_text(arena.keep(field.substr(1)));
+    default: return Value::of_text(arena.keep(field));
+  }
+}
+
+std::optional<Value> parse_field(std::string_view text, const Type& type, Codec codec, Arena& arena) {
+  const auto made = [](const auto& part, auto make) { return part ? std::optional<Value>(make(*part)) : std::nullopt; };
+  switch (codec) {
+    case Codec::Float4: return made(parse_number<float>(text), real);
+    case Codec::Float8: return made(parse_number<double>(text), real);
+    case Codec::Bytes:
+      return made(from_hex(text.substr(text.starts_with("\\x") ? 2 : 0)),
+                  [&](const std::string& bytes) { return Value::of_blob(arena.keep(bytes)); });
+    case Codec::Money: {
+      std::string digits(text);
+      std::erase_if(digits, [](char c) { return c == '$' || c == ',' || c == '.'; });
+      return made(parse_number<std::int64_t>(digits), [&](std::int64_t cents) { return decode_money(cents, arena); });
+    }
+    case Codec::None:
+    case Codec::Numeric:
+    case Codec::Uuid:
+    case Codec::Text:
+    case Codec::Jsonb: return Value::of_text(text);
+    default: return made(parse_integer(text, type.kind), Value::of_integer);
+  }
+}
 
 Codec codec_of(const Type& type) {
   static const std::map<std::string_view, Codec> by_base = {

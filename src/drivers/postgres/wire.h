@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include <optional>
 #include "base/buffer.h"
 #include "data/batch.h"
 #include "data/type.h"
@@ -36,6 +37,13 @@ constexpr std::string_view kCopyTrailer = "\377\377";
 
 // Adds the row in one message of COPY TO, if it has one. Codec::None stands for a column that was selected as text.
 void decode_tuple(std::string_view message, std::span<const Codec> codecs, Batch& batch);
+
+// One value in its binary form. Throws if that is not of the codec.
+Value decode_field(std::string_view field, Codec codec, Arena& arena);
+// The same from its text, under the settings of dial.h; nothing for a form that is not known. It may point into that.
+std::optional<Value> parse_field(std::string_view text, const Type& type, Codec codec, Arena& arena);
+// Whether a read has the server turn it into another type.
+inline bool is_converted_by_server(const Type& type) { return type.kind == Kind::Json && type.base.ends_with("[]"); }
 
 // A row is a count and that many fields. Throws ErrorKind::Refused for a value that the format cannot carry.
 void encode_count(Buffer& out, size_t fields);
