@@ -6,6 +6,9 @@ from typing import Optional
 
 from harness.databases import Database, Mysql, Postgres, Sqlite
 
+# MySQL's client goes on after these, and answers nothing more.
+LOST_CONNECTION = ("ERROR 2002", "ERROR 2006", "ERROR 2013")
+
 
 class Session:
     def __init__(self, db: Database) -> None:
@@ -38,6 +41,8 @@ class Session:
         output = ""
         while (line := self.client.stdout.readline()) not in ("", "that is all\n"):
             output += line
+            if line.startswith(LOST_CONNECTION):
+                break
         if "ERROR" in output or not line:
             raise RuntimeError(output)
         return output.strip()

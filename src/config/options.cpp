@@ -173,8 +173,7 @@ constexpr std::array kOptions = {
                "Erase rows that have been marked for this long, such as 30d.", nullptr,
                [](Each& t, Text v) { t.purge_after_seconds = parse_seconds(v); }},
     OptionSpec{
-        "ddl",
-        kDdl, Shape::One,
+        "ddl", kDdl, Shape::One,
         "Create columns, the key and plain indexes; or also defaults, generated keys, and unique and foreign keys, "
         "with hard deletes. Default: replica.",
         nullptr, [](Each& t, Text v) { t.full_ddl = parse_choice(v, kDdl) == 1; }},

@@ -77,13 +77,23 @@ def syncline(*arguments, status=0, **options):
 class Route:
     source: object
     target: object
+    is_on_the_log: bool = False
 
     def start(self, *arguments, **options):
         mode = self.source.prepare() if isinstance(self.source, Tracked) else []
         return start("sync", self.source.address, self.target.address, "--json", *mode, *arguments, **options)
 
     def sync(self, *arguments, status=0, **options):
-        return finish(self.start(*arguments, **options), status)
+        result = finish(self.start(*arguments, **options), status)
+        assert not self.is_on_the_log or not any(table["compared_in_full"] for table in result.json["tables"])
+        return result
+
+    def define(self, statements):
+        """Creates tables. Under `log`, every row after this must come through the log, and not by a comparison."""
+        self.source.run(statements)
+        if getattr(self.source, "mode", None) == "log":
+            self.settle()
+            self.is_on_the_log = True
 
     def command(self, name, *arguments, as_json=True, **options):
         return syncline(name, self.source.address, self.target.address, *["--json"] * as_json, *arguments, **options)

@@ -208,7 +208,9 @@ def test_references_arrive_in_one_run_and_follow_a_new_id(desk, outside):
     tree = "CREATE TABLE {} (id INTEGER PRIMARY KEY {}, name TEXT, up INTEGER REFERENCES users (id));"
     outside.run(tree.format("users", "AUTOINCREMENT") + tree.format("a", "AUTOINCREMENT"))
     desk.db.run(tree.format("users", "") + tree.format("a", ""))
-    desk.db.run("INSERT INTO users VALUES (7, 'leaf', 8), (8, 'mid', 9), (9, 'top', 9); INSERT INTO a VALUES (5, 'x', 7)")
+    desk.db.run(
+        "INSERT INTO users VALUES (7, 'leaf', 8), (8, 'mid', 9), (9, 'top', 9); INSERT INTO a VALUES (5, 'x', 7)"
+    )
     configure(desk, outside)
     links = "SELECT c.name, p.name FROM (SELECT * FROM users UNION SELECT * FROM a) c JOIN users p ON p.id = c.up"
     desk.export("adapter:crm")
@@ -249,10 +251,17 @@ def connect(self):
     structures[0]['fields'][2]['readOnly'] = True
     return structures
 Adapter.connect = connect"""
-    desk.db.run(PEOPLE + "ALTER TABLE contacts ADD email text; INSERT INTO contacts VALUES (1, 'a', 1, 'x'), (2, 'b', 2, 'y')")
+    desk.db.run(
+        PEOPLE + "ALTER TABLE contacts ADD email text; INSERT INTO contacts VALUES (1, 'a', 1, 'x'), (2, 'b', 2, 'y')"
+    )
     configure(desk, outside, variant=read_only)
     desk.run("subscriber", "add", desk.db.address, "crm", "adapter:crm", env=KEY)
-    for change in ("SELECT 1", "SELECT 1", "ALTER TABLE contacts ADD email TEXT; UPDATE contacts SET name = 'c' WHERE id = 2", "SELECT 1"):
+    for change in (
+        "SELECT 1",
+        "SELECT 1",
+        "ALTER TABLE contacts ADD email TEXT; UPDATE contacts SET name = 'c' WHERE id = 2",
+        "SELECT 1",
+    ):
         outside.run(change)
         desk.run("publish", desk.db.address, env=KEY)
     assert desk.db.query("SELECT name, age, email FROM contacts") == [("a", "1", "x"), ("c", "2", "y")]

@@ -246,7 +246,9 @@ def test_a_change_of_mode_writes_no_row_and_detach_leaves_the_source_as_it_was(r
         route.source.db.run(f"UPDATE t SET n = -1 WHERE id = {turn + 1}")
         result = plain.sync("--capture", mode)
         assert (result.counts(), result.table()["capture"]) == ((0, 1, 0, 0), mode)
-        assert (installed(route.source) == found) == (mode in ("scan", "cursor") or (route.source.engine, mode) == ("mysql", "log"))
+        assert (installed(route.source) == found) == (
+            mode in ("scan", "cursor") or (route.source.engine, mode) == ("mysql", "log")
+        )
     assert plain.sync().table()["capture"] == route.source.mode
     assert syncline("status", route.target.address, "--json").table()["capture"] == route.source.mode
     assert "_syncline_stamp" not in route.target.columns("t")

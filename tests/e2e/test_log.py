@@ -27,7 +27,9 @@ def own_database(own_server, engine, settings=None):
 
 
 def test_each_missing_setting_and_privilege_is_named_with_its_remedy(route, own_server):
-    db = own_database(own_server, route.source.engine, ["skip-log-bin", "binlog-format=MIXED"] * (route.source.engine == "mysql"))
+    db = own_database(
+        own_server, route.source.engine, ["skip-log-bin", "binlog-format=MIXED"] * (route.source.engine == "mysql")
+    )
     db.run("CREATE TABLE t (id integer PRIMARY KEY);")
     if db.engine == "postgres":
         db.run("CREATE USER reader PASSWORD 'x'; GRANT SELECT ON t TO reader")
@@ -36,7 +38,10 @@ def test_each_missing_setting_and_privilege_is_named_with_its_remedy(route, own_
         db.run("CREATE USER reader@'127.0.0.1' IDENTIFIED BY 'x'; GRANT SELECT ON * TO reader@'127.0.0.1'")
         remedies = ["log-bin", "binlog_format = ROW", "GRANT REPLICATION SLAVE, REPLICATION CLIENT"]
     address = db.address.replace(db.address.split("//")[1].split("@")[0] + "@", "reader:x@")
-    for said in (syncline("inspect", address).out, syncline("sync", address, route.target.address, "--capture", "log", status=1).err):
+    for said in (
+        syncline("inspect", address).out,
+        syncline("sync", address, route.target.address, "--capture", "log", status=1).err,
+    ):
         assert [remedy for remedy in remedies if remedy not in said] == []
     assert "t" not in route.target.tables()
 
@@ -56,7 +61,7 @@ def test_h37_h38_rows_from_before_a_change_of_layout(route):
         "mysql": "ALTER TABLE t MODIFY b integer AFTER id, MODIFY d decimal(12,5)",
     }[route.source.engine]
     route.source.run(f"INSERT INTO t VALUES (1, 10, 20, 1); {change}; INSERT INTO t (id, d) VALUES (2, 3.14159)")
-    assert "compared in full" in str(route.sync().table()["notes"])
+    assert route.sync().table()["compared_in_full"]
     assert route.step("SELECT 1") == (0, 0, 0, 0) and route.target.value("SELECT b FROM t WHERE id = 1") == "20"
 
 
@@ -65,13 +70,22 @@ def test_h43_history_gone(route):
     route.settle()
     route.source.run("DELETE FROM t WHERE id = 1")
     if route.source.engine == "postgres":
-        (slot,) = route.source.query("SELECT slot_name FROM pg_replication_slots WHERE database = current_database()")[0]
+        (slot,) = route.source.query("SELECT slot_name FROM pg_replication_slots WHERE database = current_database()")[
+            0
+        ]
         wait_until(lambda: route.source.count("pg_replication_slots", "active") == 0, "the slot")
-        route.source.run(f"SELECT pg_drop_replication_slot('{slot}'); SELECT pg_create_logical_replication_slot('{slot}', 'pgoutput')")
+        route.source.run(
+            f"SELECT pg_drop_replication_slot('{slot}'); SELECT pg_create_logical_replication_slot('{slot}',"
+            " 'pgoutput')"
+        )
     else:
         route.source.run("FLUSH BINARY LOGS")
         newest = route.source.query("SHOW BINARY LOGS")[-1][0]
-        wait_until(lambda: route.source.run(f"PURGE BINARY LOGS TO '{newest}'") or len(route.source.query("SHOW BINARY LOGS")) == 1, "the purge")
+        wait_until(
+            lambda: route.source.run(f"PURGE BINARY LOGS TO '{newest}'")
+            or len(route.source.query("SHOW BINARY LOGS")) == 1,
+            "the purge",
+        )
     result = route.sync()
     assert result.counts() == (0, 0, 1, 0) and "does not go on" in result.table()["notes"][0]
     assert route.track("DELETE FROM t WHERE id = 2") == (0, 0, 1, 0)
@@ -91,7 +105,7 @@ def test_h44_another_server_at_the_same_address(route, own_server):
     second.server.start()
     second.run("UPDATE t SET n = n + 1;" * 50)
     result = route.sync()
-    assert result.counts() == (2, 5, 0, 0) and "compared in full" in result.table()["notes"][0]
+    assert result.counts() == (2, 5, 0, 0) and result.table()["compared_in_full"]
 
 
 def test_a_server_that_is_put_back_from_a_copy_of_its_files(route, own_server, tmp_path):
@@ -108,7 +122,12 @@ def test_a_server_that_is_put_back_from_a_copy_of_its_files(route, own_server, t
     db.server.prepare(["sh", "-c", "rm -r data && mv copy data"])
     time.sleep(1)
     db.server.start()
-    assert route.step("UPDATE t SET n = -3 WHERE id = 3;" + "UPDATE t SET n = n + 1 WHERE id = 4;" * 200) == (0, 3, 0, 0)
+    assert route.step("UPDATE t SET n = -3 WHERE id = 3;" + "UPDATE t SET n = n + 1 WHERE id = 4;" * 200) == (
+        0,
+        3,
+        0,
+        0,
+    )
 
 
 def test_h46_a_large_transaction_is_killed_on_its_way_and_takes_bounded_memory(route, sanitized):
@@ -145,8 +164,8 @@ def test_a_table_that_comes_later_holds_up_no_other(route):
     route.settle()
     with following(route, "--max-rate", "3000") as results:
         route.source.run(
-            f"CREATE TABLE _syncline_big (id integer PRIMARY KEY); INSERT INTO _syncline_big SELECT n FROM {route.source.series(24_000)};"
-            "ALTER TABLE _syncline_big RENAME TO big"
+            "CREATE TABLE _syncline_big (id integer PRIMARY KEY); INSERT INTO _syncline_big SELECT n FROM"
+            f" {route.source.series(24_000)};ALTER TABLE _syncline_big RENAME TO big"
         )
         wait_until(lambda: "big" in route.target.tables(), "the load")
         route.source.run("DELETE FROM t WHERE id = 1; DELETE FROM big WHERE id = 1")
@@ -163,7 +182,10 @@ def test_status_and_metrics_show_bytes(route, serve):
     assert table["lag_bytes"] >= 0 and (table["retained_bytes"] > 0) == (route.source.engine == "postgres")
     server = serve(jobs={"a": {"source": route.source.address, "target": route.target.address, "capture": "log"}})
     server.run("a")
-    assert all(f'syncline_{name}_bytes{{name="a"}}'.encode() in server.request("GET /metrics")[2] for name in ("lag", "retained"))
+    assert all(
+        f'syncline_{name}_bytes{{name="a"}}'.encode() in server.request("GET /metrics")[2]
+        for name in ("lag", "retained")
+    )
 
 
 def transfer(db, seed, stop):
@@ -173,7 +195,10 @@ def transfer(db, seed, stop):
             with Session(db) as session:
                 while not stop.wait(0.002):
                     amount, a, b = rng.randrange(100), rng.randrange(1, 21), rng.randrange(1, 21)
-                    moves = [f"UPDATE t SET n = n - {amount} WHERE id = {a}", f"UPDATE u SET n = n + {amount} WHERE id = {b}"]
+                    moves = [
+                        f"UPDATE t SET n = n - {amount} WHERE id = {a}",
+                        f"UPDATE u SET n = n + {amount} WHERE id = {b}",
+                    ]
                     session.run("BEGIN", *moves, "ROLLBACK" if rng.random() < 0.1 else "COMMIT")
         except (RuntimeError, OSError):  # the server is down
             time.sleep(0.05)
@@ -183,7 +208,10 @@ def transfer(db, seed, stop):
 def test_whole_transactions_while_the_process_the_link_and_each_server_are_killed(own_server, engines):
     source, target = (own_database(own_server, engine) for engine in engines)
     for name in "tu":
-        source.run(f"CREATE TABLE {name} (id integer PRIMARY KEY, n integer); INSERT INTO {name} SELECT n, 0 FROM {source.series(20)}")
+        source.run(
+            f"CREATE TABLE {name} (id integer PRIMARY KEY, n integer); INSERT INTO {name} SELECT n, 0 FROM"
+            f" {source.series(20)}"
+        )
     route = Route(Tracked(source, "log"), target)
     route.settle()
     rng, stop, totals = random.Random(8), threading.Event(), set()
@@ -191,12 +219,19 @@ def test_whole_transactions_while_the_process_the_link_and_each_server_are_kille
     for writer in writers:
         writer.start()
     with Relay(source.server.port) as relay:
-        linked = Route(Tracked(type("Linked", (), {"address": relay.address(source.address), "engine": source.engine}), "log"), target)
+        linked = Route(
+            Tracked(type("Linked", (), {"address": relay.address(source.address), "engine": source.engine}), "log"),
+            target,
+        )
         run = linked.start("--follow")
         try:
             for fault in rng.sample(["process", "link", "source", "target"] * 2, 8):
                 for _ in range(rng.randrange(15, 40)):
-                    totals.add(target.query("SELECT (SELECT sum(n) FROM t) + (SELECT sum(n) FROM u), (SELECT sum(n) FROM u)")[0])
+                    totals.add(
+                        target.query("SELECT (SELECT sum(n) FROM t) + (SELECT sum(n) FROM u), (SELECT sum(n) FROM u)")[
+                            0
+                        ]
+                    )
                 if fault == "process":
                     run.kill()
                     finish(run, -signal.SIGKILL)

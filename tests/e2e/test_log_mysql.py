@@ -52,13 +52,20 @@ def test_each_form_of_the_log(route, form):
 
 def test_gtids_and_the_old_formats_of_time(own_server, route):
     mariadb = route.source.server.is_mariadb
-    settings = ["gtid-domain-id=7", "mysql56-temporal-format=0"] if mariadb else ["gtid-mode=ON", "enforce-gtid-consistency=ON"]
+    settings = (
+        ["gtid-domain-id=7", "mysql56-temporal-format=0"]
+        if mariadb
+        else ["gtid-mode=ON", "enforce-gtid-consistency=ON"]
+    )
     route = Route(Tracked(Mysql(own_server(MysqlServer, LOG_SETTINGS["mysql"] + settings)), "log"), route.target)
     route.source.run("CREATE TABLE t (id integer PRIMARY KEY, a datetime, b timestamp NULL, c time)")
     route.source.run("CREATE TABLE fine (id integer PRIMARY KEY, a datetime(3))")
     route.settle()
     tagged = "" if mariadb else "SET gtid_next = 'AUTOMATIC:tag';"
-    assert route.track(tagged + "INSERT INTO t VALUES (1, '2024-02-29 23:59:58', '2001-01-01 01:02:03', '-700:01:02')")[0] == 1
+    assert route.track(tagged + "INSERT INTO t VALUES (1, '2024-02-29 23:59:58', '2001-01-01 01:02:03', NULL)")[0] == 1
+    route.source.run("UPDATE t SET c = '-700:01:02'")
+    assert not route.sync().table()["compared_in_full"] and route.live("extract(epoch FROM c)::int") == [("-2520062",)]
+    route.source.run("UPDATE t SET c = NULL")
     assert route.step("INSERT INTO fine VALUES (1, '2024-02-29 23:59:58.125')")[0] == 1
 
 
@@ -69,7 +76,12 @@ def test_xa(route):
         route.settle()
         for session, name, key in ((late, "'l', 'é', 7", 2), (undone, "'u'", 3)):
             session.run(f"XA START {name}", f"DELETE FROM t WHERE id = {key}", f"XA END {name}", f"XA PREPARE {name}")
-        assert route.track("XA START 'o'; DELETE FROM t WHERE id = 4; XA END 'o'; XA COMMIT 'o' ONE PHASE") == (0, 0, 1, 0)
+        assert route.track("XA START 'o'; DELETE FROM t WHERE id = 4; XA END 'o'; XA COMMIT 'o' ONE PHASE") == (
+            0,
+            0,
+            1,
+            0,
+        )
         late.run("XA COMMIT 'l', 'é', 7")
         undone.run("XA ROLLBACK 'u'")
         assert route.track("SELECT 1") == (0, 0, 1, 0)
@@ -81,11 +93,18 @@ def test_h45_what_a_session_logs_in_its_own_way(route):
     route.source.run("CREATE TABLE t (id integer PRIMARY KEY, j json); CREATE TABLE m (id integer) ENGINE MyISAM")
     route.source.run(f"""INSERT INTO t VALUES (1, '{{"n": 1, "pad": "{'x' * 200}"}}')""")
     route.settle()
-    partial = "" if route.source.server.is_mariadb else "SET binlog_transaction_compression = ON, binlog_row_value_options = PARTIAL_JSON;"
+    partial = (
+        ""
+        if route.source.server.is_mariadb
+        else "SET binlog_transaction_compression = ON, binlog_row_value_options = PARTIAL_JSON;"
+    )
     assert route.track(partial + "UPDATE t SET j = JSON_SET(j, '$.n', 2)") == (0, 1, 0, 0)
     route.source.run("SET binlog_format = STATEMENT; INSERT INTO t VALUES (2, '1')")
     assert "a statement in the place" in route.sync().table()["notes"][0]
-    undone = "BEGIN; INSERT INTO t VALUES (3, '1'); SAVEPOINT s; DELETE FROM t; INSERT INTO m VALUES (1); ROLLBACK TO s; COMMIT"
+    undone = (
+        "BEGIN; INSERT INTO t VALUES (3, '1'); SAVEPOINT s; DELETE FROM t; INSERT INTO m VALUES (1); ROLLBACK TO s;"
+        " COMMIT"
+    )
     assert route.step(undone) == (2, 0, 0, 0)
 
 
@@ -100,7 +119,7 @@ def test_ddl_elsewhere_costs_no_comparison(route, database):
 def test_binary_json_is_spelled_as_the_server_does(route):
     documents = [
         {"b": [1, -2, 70000, -70000, 2**40, 2**63 + 1, True, False, None], "aa": {"": {}, "é🦊": []}},
-        ["\"\\/\b\f\n\r\t\x01\x1f\x7f", 0.5, -1.25, 100.0, 0.0, 0.001, 12345678.875, 0.1 + 0.2],
+        ['"\\/\b\f\n\r\t\x01\x1f\x7f', 0.5, -1.25, 100.0, 0.0, 0.001, 12345678.875, 0.1 + 0.2],
         [1e-7, 1e20],
         {"long": "x" * 70000, "n": [1, 70000]},
         "text",
@@ -115,11 +134,20 @@ def test_binary_json_is_spelled_as_the_server_does(route):
 
 def test_every_character_set(route):
     db = route.source
-    sets = [name for name, in db.query("SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS") if name != "binary"]
+    sets = [
+        name
+        for name, in db.query("SELECT CHARACTER_SET_NAME FROM information_schema.CHARACTER_SETS")
+        if name != "binary"
+    ]
     for name in sets:
-        db.run(f"CREATE TABLE t_{name} (id integer PRIMARY KEY, v varchar(300), c char(9), e enum('x', 'y')) CHARACTER SET {name}")
+        db.run(
+            f"CREATE TABLE t_{name} (id integer PRIMARY KEY, v varchar(300), c char(9), e enum('x', 'y')) CHARACTER SET"
+            f" {name}"
+        )
     route.settle()
     every = "".join(map(chr, [*range(32, 127), *range(160, 256)])) + "€Ж日"
-    values = ", ".join(f"({i}, {db.literal(text)}, {db.literal(text[-5:])}, 'y')" for i, text in enumerate([every[:95], every, "a "]))
+    values = ", ".join(
+        f"({i}, {db.literal(text)}, {db.literal(text[-5:])}, 'y')" for i, text in enumerate([every[:95], every, "a "])
+    )
     route.track("".join(f"INSERT IGNORE INTO t_{name} VALUES {values};" for name in sets))
     route.command("verify")

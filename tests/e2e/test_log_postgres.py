@@ -79,13 +79,14 @@ def test_h39_partitions(route):
     )
     step = route.track if route.source.server.version >= 13 else route.step
     assert step("INSERT INTO t1 VALUES (5, 1); UPDATE t SET id = 50 WHERE id = 5") == (1, 0, 0, 0)
-    assert route.step("ALTER TABLE t DETACH PARTITION t1") == (0, 0, 1, 0)
+    assert route.step("ALTER TABLE t DETACH PARTITION t1; DROP TABLE t1") == (0, 0, 1, 0)
     assert route.step("TRUNCATE t2") == (0, 0, 1, 0)
 
 
 def test_generated_columns_and_renamed_labels(route):
     route.source.run(
-        "CREATE TYPE mood AS ENUM ('a', 'b'); CREATE TABLE t (id int PRIMARY KEY, m mood, g int GENERATED ALWAYS AS (id * 2) STORED)"
+        "CREATE TYPE mood AS ENUM ('a', 'b'); CREATE TABLE t (id int PRIMARY KEY, m mood, g int GENERATED ALWAYS AS (id"
+        " * 2) STORED)"
     )
     route.settle()
     assert route.track("INSERT INTO t VALUES (1, 'a')") == (1, 0, 0, 0)
@@ -104,7 +105,10 @@ def test_commits_that_wait_for_no_disk_and_prepared_ones(route):
 def test_a_commit_that_is_in_the_log_and_does_not_show_yet(route):
     fill(route.source, 5)
     route.settle("--where", "n >= 0")
-    route.source.run("ALTER SYSTEM SET synchronous_standby_names = 'away'; ALTER SYSTEM SET synchronous_commit = local; SELECT pg_reload_conf()")
+    route.source.run(
+        "ALTER SYSTEM SET synchronous_standby_names = 'away'; ALTER SYSTEM SET synchronous_commit = local; SELECT"
+        " pg_reload_conf()"
+    )
     try:
         wait_until(lambda: route.source.value("SELECT current_setting('synchronous_standby_names')"), "the setting")
         with Session(route.source.db) as waiting:
@@ -169,7 +173,15 @@ def test_the_owner_runs_the_statements_for_a_user_who_only_reads(route):
     fill(route.source, 5)
     user = f"r{route.source.name}"
     route.source.run(f"CREATE USER {user} REPLICATION PASSWORD 'x'; GRANT SELECT ON t TO {user}")
-    reader = Route(Tracked(type("Reader", (), {"address": route.source.address.replace("postgres@", f"{user}:x@"), "engine": "postgres"}), "log"), route.target)
+    reader = Route(
+        Tracked(
+            type(
+                "Reader", (), {"address": route.source.address.replace("postgres@", f"{user}:x@"), "engine": "postgres"}
+            ),
+            "log",
+        ),
+        route.target,
+    )
     assert "--dry-run" in reader.sync(status=1).err and slots(route.source) == 0
     route.source.run(";".join(reader.sync("--dry-run").json["source_statements"]))
     reader.sync()

@@ -41,6 +41,7 @@ def check_things(db):
         ]
 
 
+@pytest.mark.modes("scan log")
 def test_h36_a_renamed_column_keeps_its_values(route):
     route.step(TABLE)
     route.step("DELETE FROM t WHERE id = 3")
@@ -49,6 +50,7 @@ def test_h36_a_renamed_column_keeps_its_values(route):
     assert "a" not in route.target.columns("t")
 
 
+@pytest.mark.modes("scan log")
 def test_h36_a_dropped_column_is_kept_blocks_nothing_and_does_not_revive(route):
     route.step(TABLE)
     route.step("DELETE FROM t WHERE id = 3")
@@ -65,6 +67,7 @@ def test_h36_a_dropped_column_is_kept_blocks_nothing_and_does_not_revive(route):
     assert route.target.count("t", "a IS NOT NULL") == 0
 
 
+@pytest.mark.modes("scan log")
 def test_h37_types_widen_and_not_null_relaxes_in_place(route):
     route.step("CREATE TABLE t (id smallint PRIMARY KEY, a varchar(5) NOT NULL, n decimal(6,1));" + ROWS)
     attach_things(route.target)

@@ -31,11 +31,13 @@ def replace(db, tables, rng, ids):
         )
 
 
+@pytest.mark.modes("scan log")
 @pytest.mark.parametrize("seed", [1, 2])
 def test_every_type_arrives_exactly(route, seed):
     rng = random.Random(seed)
     tables = tables_for(route.source)
     create(route.source, tables)
+    route.define("SELECT 1")
     # A bulk load, a staged update, then single statements. The counts also show that each unchanged row compares equal.
     for ids, inserted in [(range(120), 120), (range(40), 0), (range(118, 121), 1)]:
         replace(route.source, tables, rng, ids)

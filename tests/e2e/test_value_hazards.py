@@ -4,6 +4,7 @@ import pytest
 from program import Route
 
 routes = pytest.mark.routes
+also_by_log = pytest.mark.modes("scan log")
 
 
 @routes(source="mysql")
@@ -20,8 +21,9 @@ def test_h02_unbounded_numeric(route):
 
 
 @routes(source="postgres")
+@also_by_log
 def test_h03_float_text(route):
-    route.source.run(
+    route.define(
         f"ALTER DATABASE {route.source.name} SET extra_float_digits = 0; CREATE TABLE t (id int PRIMARY KEY, f float8)"
     )
     for statement in ("INSERT INTO t VALUES (1, 0.30000000000000004), (2, 5e-324)", "UPDATE t SET id = 3 - id + 2"):
@@ -44,8 +46,9 @@ def test_h04_integers_through_a_double(route):
 
 
 @routes(source="mysql")
+@also_by_log
 def test_h05_unsigned(route):
-    route.step("CREATE TABLE t (id bigint unsigned PRIMARY KEY, m mediumint unsigned)")
+    route.define("CREATE TABLE t (id bigint unsigned PRIMARY KEY, m mediumint unsigned)")
     route.step("INSERT INTO t VALUES (18446744073709551614, 16777215), (2, 0), (18446744073709551613, 1), (5000, 1)")
     assert route.step("UPDATE t SET m = 2 WHERE id = 18446744073709551613") == (0, 1, 0, 0)
     assert route.step("DELETE FROM t WHERE m IN (1, 2)") == (0, 0, 2, 0)
@@ -53,11 +56,10 @@ def test_h05_unsigned(route):
 
 
 @routes(source="mysql")
+@also_by_log
 def test_h06_zero_dates(route):
-    route.source.run(
-        "CREATE TABLE t (id int PRIMARY KEY, d date NOT NULL, ts timestamp NULL);"
-        "INSERT INTO t VALUES (1, '0000-00-00', 0), (2, '2019-04-00', NULL), (3, '2019-02-30', NULL)"
-    )
+    route.define("CREATE TABLE t (id int PRIMARY KEY, d date NOT NULL, ts timestamp NULL)")
+    route.source.run("INSERT INTO t VALUES (1, '0000-00-00', 0), (2, '2019-04-00', NULL), (3, '2019-02-30', NULL)")
     if route.target.engine == "postgres":
         result = route.sync(status=3)
         assert result.table()["zero_dates"] == 2 and route.live("id, d, ts") == [("1", None, None)]
@@ -82,11 +84,10 @@ def test_h07_infinity_and_bc(route):
 
 
 @routes(source="mysql")
+@also_by_log
 def test_h08_time_zone(route):
-    route.step(
-        "CREATE TABLE t (id int PRIMARY KEY, ts timestamp NULL);"
-        "INSERT INTO t VALUES (1, '2024-10-27 00:20:00'), (2, '2024-10-27 01:20:00')"
-    )
+    route.define("CREATE TABLE t (id int PRIMARY KEY, ts timestamp NULL)")
+    route.step("INSERT INTO t VALUES (1, '2024-10-27 00:20:00'), (2, '2024-10-27 01:20:00')")
     assert route.source.query("SET time_zone = SYSTEM; SELECT DISTINCT ts || '' FROM t") == [("2024-10-27 02:20:00",)]
     assert [ts[:19] for ts, in route.live("ts")] == ["2024-10-27 00:20:00", "2024-10-27 01:20:00"]
 
@@ -107,10 +108,10 @@ def test_h09_nul_byte(route):
 
 
 @routes(source="mysql")
+@also_by_log
 def test_h10_latin1(route):
-    route.step(
-        "CREATE TABLE t (id int PRIMARY KEY, s varchar(9) CHARACTER SET latin1); INSERT INTO t VALUES (1, x'E980')"
-    )
+    route.define("CREATE TABLE t (id int PRIMARY KEY, s varchar(9) CHARACTER SET latin1)")
+    route.step("INSERT INTO t VALUES (1, x'E980')")
     route.step("INSERT INTO t VALUES (2, x'E980')")
     assert route.live("s") == [("é€",), ("é€",)]
 
@@ -133,19 +134,19 @@ def test_h11_a_utf8mb3_column_is_refused(route):
 
 
 @routes(source="mysql")
+@also_by_log
 def test_h12_enum_and_set(route):
-    route.step(
-        "CREATE TABLE t (id int PRIMARY KEY, e enum('2','1'), s set('r','w','x')); INSERT INTO t VALUES (1, '1', 'r,x')"
-    )
+    route.define("CREATE TABLE t (id int PRIMARY KEY, e enum('2','1'), s set('r','w','x'))")
+    route.step("INSERT INTO t VALUES (1, '1', 'r,x')")
     route.step("INSERT INTO t VALUES (2, '1', 'r,x')")
     assert route.live("e, s") == [("1", "r,x")] * 2
 
 
 @routes(source="mysql")
+@also_by_log
 def test_h13_negative_time(route):
-    route.step(
-        "CREATE TABLE t (id int PRIMARY KEY, x time(3)); INSERT INTO t VALUES (1, '-00:00:07.125'), (2, '700:00:00')"
-    )
+    route.define("CREATE TABLE t (id int PRIMARY KEY, x time(3))")
+    route.step("INSERT INTO t VALUES (1, '-00:00:07.125'), (2, '700:00:00')")
     if route.target.engine == "postgres":
         assert route.live("extract(epoch FROM x)::float8") == [("-7.125",), ("2520000",)]
 

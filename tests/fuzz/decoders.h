@@ -50,16 +50,29 @@ inline std::string binlog_event(std::string_view type_and_body) {
 // The first byte chooses a column's type, and its table map comes ready made.
 inline Drain feed_binlog(std::string_view bytes) {
   using namespace std::string_view_literals;
-  static constexpr std::array<std::pair<const char*, std::string_view>, 16> kTypes{{
-      {"bigint unsigned", "\x08\x00"sv}, {"double", "\x05\x01\x08"sv}, {"decimal(30,11)", "\xf6\x02\x1e\x0b"sv},
-      {"date", "\x0a\x00"sv}, {"time(3)", "\x13\x01\x03"sv}, {"datetime(6)", "\x12\x01\x06"sv}, {"timestamp(1)", "\x11\x01\x01"sv},
-      {"datetime", "\x0c\x00"sv}, {"varchar(9)", "\x0f\x02\x09\x00"sv}, {"binary(4)", "\xfe\x02\xfe\x04"sv},
-      {"enum('a','b')", "\xfe\x02\xf7\x01"sv}, {"set('a','b')", "\xfe\x02\xf8\x01"sv}, {"bit(11)", "\x10\x02\x03\x01"sv},
-      {"json", "\xf5\x01\x01"sv}, {"point", "\xff\x01\x01"sv}, {"uuid", "\xfe\x02\xfe\x10"sv}}};
+  static constexpr std::array<std::pair<const char*, std::string_view>, 16> kTypes{
+      {{"bigint unsigned", "\x08\x00"sv},
+       {"double", "\x05\x01\x08"sv},
+       {"decimal(30,11)", "\xf6\x02\x1e\x0b"sv},
+       {"date", "\x0a\x00"sv},
+       {"time(3)", "\x13\x01\x03"sv},
+       {"datetime(6)", "\x12\x01\x06"sv},
+       {"timestamp(1)", "\x11\x01\x01"sv},
+       {"datetime", "\x0c\x00"sv},
+       {"varchar(9)", "\x0f\x02\x09\x00"sv},
+       {"binary(4)", "\xfe\x02\xfe\x04"sv},
+       {"enum('a','b')", "\xfe\x02\xf7\x01"sv},
+       {"set('a','b')", "\xfe\x02\xf8\x01"sv},
+       {"bit(11)", "\x10\x02\x03\x01"sv},
+       {"json", "\xf5\x01\x01"sv},
+       {"point", "\xff\x01\x01"sv},
+       {"uuid", "\xfe\x02\xfe\x10"sv}}};
   Drain drain;
   if (bytes.empty()) return drain;
   const auto& [name, logged] = kTypes.at(static_cast<unsigned char>(bytes[0]) % kTypes.size());
-  const auto type = [](std::string_view native) { return mysql::describe_type(mysql::kMysql, std::string(native), "latin1_bin"); };
+  const auto type = [](std::string_view native) {
+    return mysql::describe_type(std::string(mysql::kMysql), std::string(native), "latin1_bin");
+  };
   mysql::Binlog binlog({.name = "d", .subjects = {{reader_of(type("tinyint"), type(name))}}}, 4);
   binlog.take(binlog_event(std::string("\x13\0\0\0\0\0\0\0\0\1d\0\1t\0\2\1"sv).append(logged)), drain);
   each_piece(bytes.substr(1), [&](const std::string& piece) {
@@ -74,9 +87,16 @@ inline Drain feed_binlog(std::string_view bytes) {
 
 inline Drain feed_pgoutput(std::string_view bytes) {
   using namespace std::string_view_literals;
-  static constexpr std::array<std::pair<Kind, const char*>, 10> kTypes{{
-      {Kind::Decimal, "numeric"}, {Kind::Decimal, "money"}, {Kind::Float, "real"}, {Kind::Date, "date"}, {Kind::Time, "time"},
-      {Kind::TimestampTz, "timestamptz"}, {Kind::Uuid, "uuid"}, {Kind::Json, "jsonb"}, {Kind::Bytes, "bytea"}, {Kind::Other, "inet"}}};
+  static constexpr std::array<std::pair<Kind, const char*>, 10> kTypes{{{Kind::Decimal, "numeric"},
+                                                                        {Kind::Decimal, "money"},
+                                                                        {Kind::Float, "real"},
+                                                                        {Kind::Date, "date"},
+                                                                        {Kind::Time, "time"},
+                                                                        {Kind::TimestampTz, "timestamptz"},
+                                                                        {Kind::Uuid, "uuid"},
+                                                                        {Kind::Json, "jsonb"},
+                                                                        {Kind::Bytes, "bytea"},
+                                                                        {Kind::Other, "inet"}}};
   Drain drain;
   if (bytes.empty()) return drain;
   const auto& [kind, base] = kTypes.at(static_cast<unsigned char>(bytes[0]) % kTypes.size());

@@ -26,7 +26,8 @@ TEST(Logs, DecodeARow) {
 TEST(Logs, SkipNothingThatTheyDoNotUnderstand) {
   EXPECT_EQ(fuzz::feed_binlog("\x08" + piece("\x63 an event from the future")).doubts, 1U);
   EXPECT_EQ(fuzz::feed_pgoutput("\x01" + piece("Z")).doubts, 1U);
-  for (const auto& [row, feed] : {std::pair(kRowOfLatin1, &fuzz::feed_binlog), std::pair(kRowOfMoney, &fuzz::feed_pgoutput)}) {
+  for (const auto& [row, feed] :
+       {std::pair(kRowOfLatin1, &fuzz::feed_binlog), std::pair(kRowOfMoney, &fuzz::feed_pgoutput)}) {
     for (size_t size = 3; size < row.size(); ++size) EXPECT_EQ(feed(row.substr(0, size)).doubts, 1U) << size;
   }
 }
@@ -61,9 +62,11 @@ TEST(ChangeFold, KeepsEachKeysLastRecordWhateverItsMemory) {
     std::map<std::uint64_t, std::string> last;
     for (int turn = 0; turn < 30'000; ++turn) {
       const std::uint64_t key = turn % 2 == 0 ? 7 : random() % 5000;
-      fold.add({.identity = {key, 0}, .position = static_cast<std::int64_t>(key / 3)}, last[key] = std::to_string(key) + " " + std::to_string(turn));
+      fold.add({.identity = {key, 0}, .position = static_cast<std::int64_t>(key / 3)},
+               last[key] = std::to_string(key) + " " + std::to_string(turn));
     }
-    fold.drain([&](std::string_view record) { EXPECT_EQ(last.extract(std::stoull(std::string(record))).mapped(), record); });
+    fold.drain(
+        [&](std::string_view record) { EXPECT_EQ(last.extract(std::stoull(std::string(record))).mapped(), record); });
     EXPECT_TRUE(last.empty());
   }
 }
