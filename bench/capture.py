@@ -6,7 +6,7 @@ import signal
 import statistics
 import subprocess
 import time
-from typing import Callable, Optional
+from typing import Callable, Optional, Sequence
 
 from bench import bank, lag
 from bench.bucardo import Bucardo
@@ -85,11 +85,11 @@ def writer_cost(site: Site, runs: int, capture: Optional[Callable[[Postgres], st
     compare("one UPDATE of a million rows", large_update)
 
 
-def following(site: Site, runs: int) -> None:
-    for engine in ENGINES:
+def following(site: Site, runs: int, mode: str = "trigger", engines: Sequence[str] = ENGINES) -> None:
+    for engine in engines:
         source, target = site.make(engine), site.make("postgres")
         source.run("PRAGMA journal_mode = WAL;" * (engine == "sqlite") + lag.TABLE)
-        command = shlex.split(sync(source, target, "--capture", "trigger", "--follow"))
+        command = shlex.split(sync(source, target, "--capture", mode, "--follow"))
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
             try:
                 wait_until(lambda: "beats" in target.tables(), "the table")

@@ -128,6 +128,7 @@ class PostgresServer(Server):
 
     def command(self) -> list[str]:
         fixed = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories="]
+        fixed.append("password_encryption=scram-sha-256")  # the default from 14 on
         return [program("postgres", self.programs), "-D", "data", *(f"--{each}" for each in fixed + self.settings)]
 
     def is_ready(self) -> bool:

@@ -9,7 +9,7 @@ from program import BINARY, Route, environment
 from tracked import Tracked
 
 from harness.databases import Mysql, Postgres, Sqlite
-from harness.servers import LOG_SETTINGS, MysqlServer, PostgresServer
+from harness.servers import LOG_SETTINGS, MysqlServer, Pooler, PostgresServer
 from harness.service import Service
 
 ENGINES = ("postgres", "mysql", "sqlite")
@@ -111,7 +111,14 @@ def own_server():
 @pytest.fixture
 def route(request, database):
     source, target, mode = request.param
-    return Route(database(source) if mode == "scan" else Tracked(database(source), mode), database(target))
+    route = Route(database(source) if mode == "scan" else Tracked(database(source), mode), database(target))
+    if "SYNCLINE_TEST_POOLED" in os.environ:
+        # No pooler carries the replication protocol.
+        for db in [route.target] + [route.source] * (mode != "log"):
+            if db.engine == "postgres":
+                pooler = request.getfixturevalue("own_server")(Pooler, db.server)
+                db.address = db.address.replace(f":{db.server.port}/", f":{pooler.port}/")
+    return route
 
 
 @pytest.fixture

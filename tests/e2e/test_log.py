@@ -188,6 +188,9 @@ def test_status_and_metrics_show_bytes(route, serve):
     )
 
 
+TOTALS = "SELECT (SELECT sum(n) FROM t) + (SELECT sum(n) FROM u), (SELECT sum(n) FROM u)"
+
+
 def transfer(db, seed, stop):
     rng = random.Random(seed)
     while not stop.is_set():
@@ -226,12 +229,8 @@ def test_whole_transactions_while_the_process_the_link_and_each_server_are_kille
         run = linked.start("--follow")
         try:
             for fault in rng.sample(["process", "link", "source", "target"] * 2, 8):
-                for _ in range(rng.randrange(15, 40)):
-                    totals.add(
-                        target.query("SELECT (SELECT sum(n) FROM t) + (SELECT sum(n) FROM u), (SELECT sum(n) FROM u)")[
-                            0
-                        ]
-                    )
+                goal = len(totals) + rng.randrange(3, 8)
+                wait_until(lambda: totals.add(target.query(TOTALS)[0]) or len(totals) >= goal, "more transfers")
                 if fault == "process":
                     run.kill()
                     finish(run, -signal.SIGKILL)
@@ -248,4 +247,4 @@ def test_whole_transactions_while_the_process_the_link_and_each_server_are_kille
             run.terminate()
             finish(run, None)
     route.step("SELECT 1")
-    assert {balance for balance, _ in totals} == {"0"} and len(totals) > 3
+    assert {balance for balance, _ in totals} == {"0"}

@@ -105,7 +105,8 @@ def test_h45_what_a_session_logs_in_its_own_way(route):
         "BEGIN; INSERT INTO t VALUES (3, '1'); SAVEPOINT s; DELETE FROM t; INSERT INTO m VALUES (1); ROLLBACK TO s;"
         " COMMIT"
     )
-    assert route.step(undone) == (2, 0, 0, 0)
+    if route.source.server.is_mariadb:  # with GTIDs, MySQL refuses to mix the engines
+        assert route.step(undone) == (2, 0, 0, 0)
 
 
 def test_ddl_elsewhere_costs_no_comparison(route, database):

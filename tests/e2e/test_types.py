@@ -11,7 +11,9 @@ from program import Route
 def tables_for(db):
     if db.engine == "postgres":
         db.run(values.POSTGRES_SETUP)
-        return {"t": values.POSTGRES_BINARY, "u": {**values.POSTGRES_BINARY, **values.POSTGRES_TEXT}}
+        since = {"pg_snapshot": 13, "xid8": 13, "int4multirange": 14}
+        known = {t: make for t, make in values.POSTGRES_TEXT.items() if db.server.version >= since.get(t, 0)}
+        return {"t": values.POSTGRES_BINARY, "u": {**values.POSTGRES_BINARY, **known}}
     if db.engine == "mysql":
         return {"t": {**values.MYSQL, **(values.MARIADB_ONLY if db.server.is_mariadb else {})}}
     return {"t": values.SQLITE}

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <charconv>
+#include <sstream>
 #include <thread>
 
 #include "base/byte_reader.h"
@@ -37,10 +38,14 @@ Stream::Stream(const Address& address, Cancellation& cancellation)
   std::string settings = settings_for(handle_.get());
   for (size_t at = 0; (at = settings.find(" LOCAL", at)) != std::string::npos;) settings.erase(at, 6);
   // The last keeps a slot from being held for a client that has vanished.
-  command(settings +
-          "SET lock_timeout = '60s'; SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET "
-          "tcp_keepalives_count = 3" +
-          (PQserverVersion(handle_.get()) >= 140000 ? "; SET idle_session_timeout = 0" : ""));
+  settings +=
+      "SET lock_timeout = '60s'; SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET "
+      "tcp_keepalives_count = 3";
+  const int version = PQserverVersion(handle_.get());
+  if (version >= 140000) settings += "; SET idle_session_timeout = 0";
+  // Up to 14.1, and in the older branches' releases of that time, this connection takes one statement at a time.
+  std::istringstream statements(settings);
+  for (std::string each; std::getline(statements, each, version < 140002 ? ';' : '\0');) command(each);
 }
 
 void Stream::fail() {
