@@ -43,7 +43,7 @@ Courier::Courier(Adapter& adapter, const std::vector<Structure>& structures, con
   const std::vector<std::string> names = structure_.field_names();
   for (const Column& column : columns_) {
     const size_t field = std::ranges::find(names, column.name) - names.begin();
-    const bool has_field = field < names.size() && !(structure_.assigns_ids && field == structure_.id);
+    const bool has_field = field < names.size() && (!structure_.assigns_ids || field != structure_.id);
     if (has_field && !structure_.fields[field].references.empty()) {
       const Structure& parent = structure_named(structures, structure_.fields[field].references);
       if (parent.assigns_ids) parents_[fields_.size()].ledger.emplace(adapter.ledger(parent.name));

@@ -23,7 +23,7 @@ Json parse_json(std::string_view text) {
   // An ordered object finds each member by a search, which is too slow for one that a stranger has made large.
   const nlohmann::json sorted = nlohmann::json::parse(text, nullptr, false);
   if (sorted.is_discarded()) throw Error(ErrorKind::Usage, "it is not valid JSON");
-  return Json(sorted);
+  return Json(sorted);  // NOLINT(modernize-return-braced-init-list): braces would make an array of it
 }
 
 }  // namespace syncline

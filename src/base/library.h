@@ -27,5 +27,7 @@ class Library {
 }  // namespace syncline
 
 // A member that points to a function of a Library, under the function's own name.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
 #define SYNCLINE_FROM(library, function) \
   decltype(::function)* function = (library).find<decltype(::function)>(#function)
+// NOLINTEND(bugprone-macro-parentheses)

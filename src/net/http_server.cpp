@@ -89,6 +89,7 @@ class HttpServer::Core {
     acceptor_ = tcp::acceptor(io_, place);
     place_ = acceptor_.local_endpoint();
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): only for want of memory
   ~Core() {
     if (!thread_.joinable()) return;
     asio::post(io_, [this] { is_closing_ = true; });

@@ -8,6 +8,7 @@
 namespace syncline {
 
 const Address& as_database(const Address& address) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): its one caller passes no temporary
   if (address.is_database()) return address;
   throw Error(ErrorKind::Usage, address.display() + " is no database",
               "Files and scripts work one way, with syncline sync.");

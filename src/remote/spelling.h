@@ -10,7 +10,8 @@ template <class Inner>
 struct nlohmann::adl_serializer<std::optional<Inner>> {
   static void to_json(json& out, const std::optional<Inner>& value) { out = value ? json(*value) : json(); }
   static void from_json(const json& in, std::optional<Inner>& value) {
-    value = in.is_null() ? std::nullopt : std::optional(in.get<Inner>());
+    value.reset();
+    if (Inner inner{}; !in.is_null()) value = in.get_to(inner);
   }
 };
 

@@ -20,7 +20,7 @@ class Run final : public Observer {
   // Gets what ails a run that follows, which has no end to report it at.
   using OnTrouble = std::function<void(const Error&)>;
 
-  Run(std::int64_t id, ScheduledJob job, std::string trigger, OnTrouble on_trouble);
+  Run(std::int64_t run_id, ScheduledJob scheduled, std::string trigger, OnTrouble on_trouble);
 
   // Gives the report. It throws nothing.
   Json carry_out(const Means& means);

@@ -136,8 +136,9 @@ std::int64_t Scheduler::launch_due(std::int64_t now) {
       next = std::min(next, state.due);
     }
   }
-  std::ranges::stable_sort(waiting, {},
-                           [](const JobState* state) { return state->wanted_again.empty() ? state->due : 0; });
+  std::ranges::sort(waiting, {}, [](const JobState* state) {
+    return std::pair<std::int64_t, std::string_view>(state->wanted_again.empty() ? state->due : 0, state->job.name);
+  });
   for (JobState* state : waiting) {
     if (young++ >= kMostYoungRuns) return std::min(next, now + kYouth);
     launch(*state, state->wanted_again.empty() ? "schedule" : std::string(state->wanted_again));
@@ -157,7 +158,7 @@ void Scheduler::keep_time() {
     }
     if (std::exchange(sampled, now / kMicrosPerSecond) != now / kMicrosPerSecond) {
       for (auto& [name, state] : states_) state.sample(now);
-      if (std::exchange(has_freed_memory_, false)) malloc_trim(0);
+      if (std::exchange(has_freed_memory_, false)) static_cast<void>(malloc_trim(0));
     }
     changed_.wait_for(lock, std::chrono::microseconds(next - temporal::now()));
   }

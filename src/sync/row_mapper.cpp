@@ -3,6 +3,15 @@
 #include <fmt/core.h>
 
 namespace syncline {
+namespace {
+
+size_t bytes_in(Row row, const std::vector<size_t>& cells) {
+  size_t bytes = 0;
+  for (const size_t cell : cells) bytes += row[cell].size();
+  return bytes;
+}
+
+}  // namespace
 
 RowMapper::RowMapper(const TablePlan& plan, const Mapping& mapping)
     : mapping_(mapping),
@@ -43,12 +52,8 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
     for (const size_t cell : required_) {
       if (row[cell].is_null()) faults_.push_back({cell, "it is NULL", true});
     }
-    if (most_key_bytes_ > 0) {
-      size_t key_bytes = 0;
-      for (const size_t cell : mapping_.destination.key) key_bytes += row[cell].size();
-      if (key_bytes > most_key_bytes_)
-        faults_.push_back({mapping_.destination.key[0], "the key is too long to index", true});
-    }
+    if (most_key_bytes_ > 0 && bytes_in(row, mapping_.destination.key) > most_key_bytes_)
+      faults_.push_back({mapping_.destination.key[0], "the key is too long to index", true});
     const Batch::Remark* own = remark != rows.remarks().end() && remark->row == i ? &*remark++ : nullptr;
     if (own != nullptr && !own->is_deleted) {
       parcel.misfits.push_back(describe_unread(row, *own));

@@ -109,6 +109,38 @@ def test_h45_what_a_session_logs_in_its_own_way(route):
         assert route.step(undone) == (2, 0, 0, 0)
 
 
+AS_TYPED = "SET binlog_format = STATEMENT;"
+UNLOGGED = {
+    "parent-renamed": "DELETE FROM a WHERE id = 1; RENAME TABLE a TO z",
+    "key-dropped": "DELETE FROM a WHERE id = 1; ALTER TABLE b DROP FOREIGN KEY f",
+    "parent-reordered": "UPDATE a SET id = 9 WHERE id = 1; ALTER TABLE a MODIFY x int FIRST",
+    "analyze": AS_TYPED + "ANALYZE DELETE FROM t WHERE id = 1",
+    "function": AS_TYPED + "CREATE TABLE z AS SELECT f() AS a",
+    "version": "/*!40000 TRUNCATE*//*!40000t*/",
+}
+
+
+@pytest.mark.parametrize("case", UNLOGGED)
+def test_changes_that_have_no_row_events(route, case):
+    if case in ("analyze", "version") and not route.source.server.is_mariadb:
+        pytest.skip("only MariaDB has this syntax")
+    if case == "function" and not route.source.server.is_mariadb:
+        pytest.skip("MySQL lets no function write during CREATE TABLE")
+    cascades = "ON DELETE CASCADE ON UPDATE CASCADE"
+    route.source.run(
+        "CREATE TABLE a (id int PRIMARY KEY, x int);"
+        f"CREATE TABLE b (id int PRIMARY KEY, CONSTRAINT f FOREIGN KEY (id) REFERENCES a (id) {cascades});"
+        f"CREATE TABLE t (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES b (id) {cascades});"
+        + "".join(f"INSERT INTO {name} (id) VALUES (1), (2);" for name in "abt")
+        + "\nDELIMITER //\nCREATE FUNCTION f() RETURNS int DETERMINISTIC BEGIN DELETE FROM t LIMIT 1; RETURN 1; END//"
+        "\nDELIMITER ;\nSELECT 1"
+    )
+    route.settle("--table", "t")
+    route.source.run(UNLOGGED[case])
+    assert route.sync("--table", "t").table()["deleted"] > 0
+    route.check("t")
+
+
 def test_ddl_elsewhere_costs_no_comparison(route, database):
     fill(route.source, 9)
     route.settle()

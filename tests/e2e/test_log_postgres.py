@@ -83,6 +83,38 @@ def test_h39_partitions(route):
     assert route.step("TRUNCATE t2") == (0, 0, 1, 0)
 
 
+def test_a_partition_is_written_to_while_it_is_detached(route):
+    bounds = "FOR VALUES FROM (0) TO (9)"
+    route.source.run(
+        f"CREATE TABLE t (id int PRIMARY KEY, n int) PARTITION BY RANGE (id); CREATE TABLE t1 PARTITION OF t {bounds}"
+    )
+    route.step("INSERT INTO t VALUES (1, 1)")
+    writes = "UPDATE t1 SET n = 5; INSERT INTO t1 VALUES (2, 2)"
+    counts = route.step(f"ALTER TABLE t DETACH PARTITION t1; {writes}; ALTER TABLE t ATTACH PARTITION t1 {bounds}")
+    assert counts == (1, 1, 0, 0)
+
+
+def test_h42_a_new_partition_can_be_updated(route):
+    route.step(
+        "CREATE TABLE t (id int NOT NULL UNIQUE, n int) PARTITION BY RANGE (id); ALTER TABLE t REPLICA IDENTITY FULL;"
+        "CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (9); ALTER TABLE t1 REPLICA IDENTITY FULL"
+    )
+    added = (
+        "CREATE TABLE t2 PARTITION OF t FOR VALUES FROM (9) TO (99); INSERT INTO t VALUES (10, 1); UPDATE t SET n = 2"
+    )
+    assert route.step(added) == (1, 0, 0, 0)
+
+
+@pytest.mark.routes(source="postgres", target="sqlite")
+def test_a_target_that_is_made_anew_leaves_no_slot(route):
+    fill(route.source, 5)
+    route.settle()
+    route.target.drop()
+    assert route.sync().counts() == (5, 0, 0, 0)
+    assert route.source.count("pg_replication_slots", "database = current_database() AND NOT temporary") == 1
+    assert route.source.count("pg_publication") == 1
+
+
 def test_generated_columns_and_renamed_labels(route):
     route.source.run(
         "CREATE TYPE mood AS ENUM ('a', 'b'); CREATE TABLE t (id int PRIMARY KEY, m mood, g int GENERATED ALWAYS AS (id"

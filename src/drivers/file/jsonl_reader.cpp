@@ -65,7 +65,8 @@ class JsonlParser {
 
   // The two marks are those of JsonlEncoder.
   static Cell with_marks(const Cell& cell, std::string_view token) {
-    if (cell.form() != Form::Json && token.data()[-1] == '\t' && token.data()[-2] == ':' && token.data()[-3] == '"')
+    if (cell.form() != Form::Json && *(token.data() - 1) == '\t' && *(token.data() - 2) == ':' &&
+        *(token.data() - 3) == '"')
       return {Form::Json, trimmed(token)};
     return cell.form() == Form::String && token.starts_with("\"\\u00") ? Cell(Form::Text, cell.text()) : cell;
   }

@@ -37,7 +37,10 @@ class Part {
   [[nodiscard]] std::string name() const { return path_ == "-" ? "the standard input" : path_.string(); }
 
   void use(const std::function<void(const File&)>& work) const {
-    if (copy_) return work(*copy_);
+    if (copy_) {
+      work(*copy_);
+      return;
+    }
     const File file = File::open(path_);
     const auto check = [&] {
       if (file.version() != version_) throw Error(ErrorKind::Transient, name() + " changed while it was being read");
@@ -185,7 +188,7 @@ class FileSource final : public records::RecordSource {
     return readable;
   }
 
-  static void check_key(Readable& readable, std::vector<std::string> key, size_t memory_bytes) {
+  static void check_key(Readable& readable, const std::vector<std::string>& key, size_t memory_bytes) {
     Table& table = readable.table;
     std::vector<std::string> names;
     std::ranges::transform(table.columns, std::back_inserter(names), &Column::name);

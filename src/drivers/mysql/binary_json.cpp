@@ -33,6 +33,7 @@ class Printer {
  public:
   Printer(Buffer& out, size_t binary_size) : out_(out), most_bytes_(out.size() + 8 * binary_size + 32) {}
 
+  // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
   bool print(std::uint8_t type, std::string_view bytes, int depth) {
     // Parts that share their bytes could make it grow without end.
     if (depth > kMostNesting || out_.size() > most_bytes_) throw Garbled("its JSON is too deep");
@@ -73,6 +74,7 @@ class Printer {
     return reader.rest();
   }
 
+  // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
   bool print_members(bool is_object, size_t width, std::string_view bytes, int depth) {
     ByteReader header(bytes);
     const std::uint64_t count = header.little(width);
@@ -96,7 +98,8 @@ class Printer {
   }
 
   bool print_double(double number) {
-    if (number != 0 && !(std::abs(number) >= 1e-3 && std::abs(number) < 1e14)) return false;
+    const bool has_no_exponent = std::abs(number) >= 1e-3 && std::abs(number) < 1e14;
+    if (number != 0 && !has_no_exponent) return false;
     const std::string text = fmt::format("{}", number);
     out_.append(text);
     if (text.find('.') == std::string::npos) out_.append(".0");

@@ -125,6 +125,7 @@ void Binlog::take(std::string_view event, LogSink& sink) {
   if (end != 0 && step <= INT32_MAX) place_ += step;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a payload holds no payload
 void Binlog::dispatch(std::uint8_t type, unsigned flags, ByteReader body, LogSink& sink) {
   if ((type >= WriteRows1 && type <= DeleteRows1) || (type >= WriteRows2 && type <= DeleteRows2) ||
       type == PartialUpdateRows || (type >= CompressedWriteRows1 && type <= CompressedDeleteRows2)) {
@@ -212,6 +213,13 @@ void Binlog::take_query(ByteReader body, bool is_compressed, LogSink& sink) {
     effect == Effect::Truncates ? sink.truncate(i, transaction_.ticket)
                                 : sink.doubt(i, transaction_.ticket, "a statement may have redefined it");
   }
+  if (effect == Effect::Truncates) return;
+  // Earlier cascades were judged by today's catalogue.
+  for (const size_t i :
+       rows_.below([&](const std::string& name) { return statement.may_name(database_.name, name); })) {
+    if (transaction_.concerns(database_.subjects[i]))
+      sink.doubt(i, transaction_.ticket, "a statement may have redefined a table that cascades to it");
+  }
 }
 
 void Binlog::take_prepare(ByteReader body) {
@@ -237,6 +245,7 @@ void Binlog::end_xa(const std::string& xid, bool commits, LogSink& sink) {
 }
 
 // MySQL's: fields of a type, a length and a value, and then the transaction's events as a zstd stream.
+// NOLINTNEXTLINE(misc-no-recursion): a payload holds no payload
 void Binlog::take_payload(ByteReader body, LogSink& sink) {
   constexpr std::uint64_t kCompression = 2;
   for (std::uint64_t field = 0; (field = packed_integer(body)) != 0;) {

@@ -70,6 +70,15 @@ void BinlogRows::add_cascades() {
   }
 }
 
+std::vector<size_t> BinlogRows::below(const std::function<bool(const std::string&)>& is_parent) const {
+  std::vector<size_t> subjects;
+  for (const auto& [name, interest] : interests_) {
+    if (interest.cascades.empty() || !is_parent(name)) continue;
+    for (const Cascade& cascade : interest.cascades) std::ranges::copy(cascade.subjects, std::back_inserter(subjects));
+  }
+  return subjects;
+}
+
 // Names, signs and character sets come from the catalogue, so the optional metadata is not needed. Hidden columns, as
 // for an index on an expression, come last.
 void BinlogRows::read_map(Interest& interest) {

@@ -50,6 +50,8 @@ class BinlogRows {
   // The subjects that the transaction has had rows for.
   [[nodiscard]] const std::vector<size_t>& touched() const { return touched_; }
   void end_transaction();
+  // The subjects that a cascade can reach from these tables.
+  [[nodiscard]] std::vector<size_t> below(const std::function<bool(const std::string&)>& is_parent) const;
 
  private:
   // The engine carries these out without logging them.

@@ -52,8 +52,14 @@ Effect LoggedStatement::classify() const {
   }
   if (verb == "rollback") return Effect::Undoes;
   if (verb == "truncate") return Effect::Truncates;
-  if (is_among(verb, "|begin|commit|savepoint|release|grant|revoke|flush|analyze|optimize|install|uninstall"))
+  if (is_among(verb, "|begin|commit|savepoint|release|grant|revoke|flush|optimize|install|uninstall"))
     return Effect::None;
+  // MariaDB's ANALYZE UPDATE carries the update out.
+  if (verb == "analyze" && is_among(words_[1], "table|tables|local|no_write_to_binlog")) return Effect::None;
+  // Logged as rows, this has lost its query. Logged as it was typed, it may call a function that writes.
+  const bool is_of_table = words_[1] == "table" || words_[2] == "table" || words_[3] == "table" || words_[4] == "table";
+  if (verb == "create" && is_of_table && (has("select") || (has("values") && !has("partition"))))
+    return Effect::Anything;
   if (verb == "set" && is_among(words_[1], "password|default")) return Effect::None;
   // A new table follows a DROP or RENAME of the old one, unless it replaces it.
   if (verb == "create")
@@ -76,7 +82,9 @@ bool LoggedStatement::has(std::string_view name) const {
   const std::string word = lowercase(name);
   for (size_t at = 0; (at = text_.find(word, at)) != std::string::npos; ++at) {
     const size_t end = at + word.size();
-    if ((at == 0 || !is_in_word(text_[at - 1])) && (end == text_.size() || !is_in_word(text_[end]))) return true;
+    const bool follows_version = at > 0 && text_[std::min(text_.find_last_not_of("0123456789", at - 1), at)] == '!';
+    if ((at == 0 || follows_version || !is_in_word(text_[at - 1])) && (end == text_.size() || !is_in_word(text_[end])))
+      return true;
   }
   return false;
 }

@@ -220,7 +220,10 @@ Value ArrayReader::at(std::int64_t row, Arena& arena) {
 }
 
 void ArrayReader::append_json(Buffer& out, std::int64_t row, Arena& arena) {
-  if (arrow::is_nested(id_) && array_->IsValid(row)) return append_members(out, row, arena);
+  if (arrow::is_nested(id_) && array_->IsValid(row)) {
+    append_members(out, row, arena);
+    return;
+  }
   syncline::append_json(out, at(row, arena), kind_, scratch_);
 }
 

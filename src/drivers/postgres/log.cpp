@@ -121,7 +121,7 @@ void PostgresLog::start(std::vector<LogReader> readers, bool only_stands) {
 // all is read again from the slot's own position, and the last transaction that a table had must be there.
 void PostgresLog::place_readers(const Horizon& horizon, LogSink& sink) {
   sent_ = UINT64_MAX;
-  latest_.emplace();
+  latest_ = Commit();
   for (size_t i = 0; decoder_ && i < decoder_->subjects.size(); ++i) {
     Pgoutput::Subject& subject = decoder_->subjects[i];
     subject.keys_before = horizon.end;

@@ -25,7 +25,7 @@ class Pgoutput {
     std::uint64_t commit = 0;
   };
 
-  explicit Pgoutput(std::vector<Subject> subjects);
+  explicit Pgoutput(std::vector<Subject> all);
 
   // Whether every value that is needed can be read in its binary form.
   [[nodiscard]] bool takes_binary() const;

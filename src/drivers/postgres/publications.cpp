@@ -1,6 +1,10 @@
 #include "drivers/postgres/publications.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
 
 #include "base/crash_point.h"
 #include "base/strings.h"
@@ -22,6 +26,15 @@ std::map<std::string, Lsn> slots_in(Connection& connection) {
        connection.query(std::string("SELECT slot_name, confirmed_flush_lsn FROM ") + kOurSlots))
     slots[row[0]] = parse_lsn(row[1]);
   return slots;
+}
+
+constexpr const char* kFrom = " from ";
+
+// On another machine, one address may be that of another database.
+std::string signature(const Identity& target) {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  ::gethostname(host.data(), HOST_NAME_MAX);
+  return target.address + kFrom + host.data();
 }
 
 }  // namespace
@@ -72,9 +85,10 @@ std::vector<ChangeLog::Lack> Publications::lacks() {
 void Publications::read_fitness() {
   fitness_[""];
   for (const sql::TextRow& row : connection_.query(
-           "WITH RECURSIVE part(whole, oid) AS (SELECT oid, oid FROM pg_class WHERE relkind IN ('r', 'f') AND oid >= "
-           "16384"
-           " UNION ALL SELECT inhparent, p.oid FROM part p JOIN pg_class w ON w.oid = p.whole AND w.relispartition"
+           "WITH RECURSIVE part(whole, oid, links) AS (SELECT oid, oid, '' FROM pg_class"
+           " WHERE relkind IN ('r', 'f') AND oid >= 16384"
+           " UNION ALL SELECT inhparent, p.oid, concat(links, ':', pg_inherits.xmin)"
+           " FROM part p JOIN pg_class w ON w.oid = p.whole AND w.relispartition"
            " JOIN pg_inherits ON inhrelid = w.oid)"
            " SELECT p.whole, c.oid, c.relkind = 'r' AND c.relpersistence = 'p', c.relreplident, i.indexrelid,"
            " (SELECT string_agg(encode(convert_to(attname::text, 'UTF8'), 'hex'), ',') FROM pg_attribute"
@@ -82,7 +96,7 @@ void Publications::read_fitness() {
            " EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisunique AND NOT indimmediate),"
            " EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND NOT attisdropped AND"
            "  (attnum = ANY (i.indkey) OR (c.relreplident = 'f' AND current_setting('server_version_num')::int >= "
-           "180000)))"
+           "180000))), links"
            " FROM part p JOIN pg_class c ON c.oid = p.oid LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid "
            "AND"
            " i.indimmediate AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END"
@@ -90,7 +104,8 @@ void Publications::read_fitness() {
     Fitness& fitness = fitness_[row[0]];
     fitness.parts.push_back(std::stoul(row[1]));
     fitness.defers = fitness.defers || row[6] == "t";
-    fitness.version += row[3] + row[5] + " ";
+    // A partition is not published while it is detached.
+    fitness.version += row[3] + row[5] + row[8] + " ";
     if (row[2] != "t") {
       fitness.obstacle = "it or a partition is unlogged or foreign";
     } else if (row[3] != "f" && row[4].empty()) {
@@ -102,6 +117,11 @@ void Publications::read_fitness() {
       for (const std::string_view name : split(row[5], ',')) names.push_back(from_hex(name).value_or(""));
     }
   }
+  // A new partition is published at once, and inherits no other identity.
+  for (const sql::TextRow& row :
+       connection_.query("SELECT oid FROM pg_class c WHERE relkind = 'p' AND NOT EXISTS (SELECT FROM pg_index"
+                         " WHERE indrelid = c.oid AND indisprimary AND indimmediate)"))
+    fitness_[row[0]].obstacle = "a new partition of it would have no replica identity; give it a primary key";
 }
 
 const Publications::Fitness& Publications::fitness(const TableName& table) {
@@ -128,7 +148,12 @@ void Publications::read_publications(const ChangeLog::Subscription& subscription
                                                    "p.oid LEFT JOIN pg_class c ON c.oid = prrelid"
                                                    " LEFT JOIN pg_namespace n ON n.oid = relnamespace WHERE pubname ~ "
                                                    "'^syncline_[0-9a-f]{12}_[0-9a-f]{12}$'")) {
-    if (!row[0].starts_with(prefix_) && !(subscription.by_address && row[1] == subscription.target.address)) continue;
+    const bool is_at_address = row[1].starts_with(subscription.target.address + kFrom);
+    if (!row[0].starts_with(prefix_) && !(subscription.by_address && is_at_address)) {
+      // Its target was deleted and made anew. With no tables, it is dropped.
+      if (row[1] == signature(subscription.target)) publications_[row[0]];
+      continue;
+    }
     Publication& publication = publications_[row[0]];
     if (!row[3].empty())
       publication.tables[{row[2] == connection_.facts().default_schema ? "" : row[2], row[3]}] = row[4];
@@ -167,7 +192,7 @@ void Publications::plan_additions(const ChangeLog::Subscription& subscription, b
   if (!publications_.contains(name_)) {
     steps_.push_back({{fmt::format("CREATE PUBLICATION {} FOR TABLE {}", name_, listed(joining, false)),
                        fmt::format("COMMENT ON PUBLICATION {} IS {}", name_,
-                                   connection_.text_literal(subscription.target.address))}});
+                                   connection_.text_literal(signature(subscription.target)))}});
     return;
   }
   for (const TableName& table : joining) {

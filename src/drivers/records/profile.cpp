@@ -329,7 +329,7 @@ Profile::Choice Profile::choose(const Conventions& conventions, std::uint64_t re
     choice.advice = fmt::format("it stays text, since the year of {} has only two digits", first_);
   }
   const bool takes_digits = declared_ && declared_->kind == Kind::Decimal && declared_->precision == Type::kUnlimited;
-  if (declared_ && !(takes_digits && type.kind == Kind::Decimal)) type = *declared_;
+  if (declared_ && (!takes_digits || type.kind != Kind::Decimal)) type = *declared_;
   return choice;
 }
 

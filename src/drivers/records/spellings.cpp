@@ -69,8 +69,10 @@ std::optional<Number> parse_unusual_number(std::string_view text, char mark, boo
     if (std::ssize(digits) == point) return std::nullopt;
   }
   std::optional<int> exponent;
-  if (!text.empty() && !(exponent = take_exponent(text, !is_surely_number && std::ssize(digits) == point)))
-    return std::nullopt;
+  if (!text.empty()) {
+    exponent = take_exponent(text, !is_surely_number && std::ssize(digits) == point);
+    if (!exponent) return std::nullopt;
+  }
   if (digits.empty() || !text.empty()) return std::nullopt;
   Number number = spell_plainly(negative, std::move(digits), point + exponent.value_or(0), scratch);
   number.has_groups = static_cast<size_t>(point) > first_group;

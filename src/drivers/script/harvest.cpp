@@ -21,7 +21,8 @@ std::vector<std::string> take_fields(const Json& fields, records::Outline& outli
   };
   for (const Json& field : fields) {
     const Json name = field.is_object() ? field.value("name", Json()) : Json();
-    if (!name.is_string() || name == "") fail(fmt::format("field {} has no name", names.size() + 1));
+    if (!name.is_string() || name.get_ref<const std::string&>().empty())
+      fail(fmt::format("field {} has no name", names.size() + 1));
     if (std::ranges::count(names, name.get<std::string>()) > 0) fail("it has two fields " + name.get<std::string>());
     names.push_back(name);
     if (field.value("key", false)) key.push_back(name);

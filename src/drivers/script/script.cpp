@@ -65,6 +65,7 @@ struct Script::Core {
       waited_seconds = waited_seconds + watch.seconds();
       is_waiting = false;
     });
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it is set before any script runs
     return services.call(service, Json::parse(first), *halt);
   }
 
