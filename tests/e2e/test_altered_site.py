@@ -7,6 +7,7 @@ import threading
 import pytest
 import zstandard
 from chain import ITEMS
+from tracked import ripen
 
 pytestmark = pytest.mark.modes("scan", spread=True)
 
@@ -80,6 +81,8 @@ def test_it_cannot_write_to_a_table_that_it_lacks(chain, middle):
 
 
 def test_it_hears_nothing_of_other_rows(chain, middle):
+    ripen(chain.head)
+    middle.hub.run("office")
     chain.head.run("UPDATE t SET b = 'x' WHERE id = 2; INSERT INTO t VALUES (7, 'south', 'b', 1)")
     chain.head.run("INSERT INTO private (id) VALUES (1)")
     assert b"north" in middle.seen and b"south" not in middle.seen

@@ -114,7 +114,9 @@ def test_a_table_without_the_column_is_scanned(route):
     )
     tables = syncline("inspect", route.source.address, "--json")
     assert tables.table()["cursor_candidates"] == ["updated_at"]
-    assert tables.table()["capture_modes"] == ["scan", "cursor", "stamp", "trigger"]
+    assert tables.table()["capture_modes"] == ["scan", "cursor", "stamp", "trigger"] + ["log"] * (
+        route.source.engine != "sqlite"
+    )
     summary = route.command("sync", "--cursor", "updated_at", as_json=False).out
     assert "other: it uses scan, since it has no column updated_at" in summary
     assert [table["capture"] for table in route.sync("--cursor", "updated_at,updated").json["tables"]] == ["cursor"] * 2

@@ -163,7 +163,7 @@ def test_inspect(route):
     assert (table["estimated_rows"], table["key"], table["capture_modes"], table["missing_grants"]) == (
         50,
         ["id"],
-        ["scan", "stamp", "trigger"],
+        ["scan", "stamp", "trigger"] + ["log"] * (route.source.engine != "sqlite"),
         "",
     )
     route.sync()
