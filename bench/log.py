@@ -78,7 +78,7 @@ def mariadb_backlog(site: Site, runs: int) -> None:
         server = MysqlServer(MYSQL_SETTINGS + rewrite)
         stack.callback(server.remove)
         ours, theirs = Mysql(server), Mysql(server)
-        theirs.run("CREATE DATABASE native")
+        theirs.run("CREATE DATABASE native CHARACTER SET utf8mb4")
         theirs.name = "native"
         for db in (source, theirs):
             bank.create_in_mariadb(db)
