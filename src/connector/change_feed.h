@@ -77,10 +77,13 @@ class ChangeFeed {
   virtual std::set<Tag> changed(const std::vector<Tag>& tags, const std::string& from) = 0;
   // Up to a position, or with an empty one up to the present.
   virtual Tally tally(Tag tag, const std::string& from, const std::string& to) = 0;
+  // Up to the present, with only as much of a witness as `recount` needs.
+  virtual Tally glance(Tag tag, const std::string& from) { return tally(tag, from, ""); }
   // The keys that were touched, old and new, in any order and with repeats.
   struct KeyRequest {
     std::string from;
     bool with_details = false;  // two more cells: the time, and the origin or 0
+    int unwanted_origin = 0;    // unless it is 0, its entries may be left out
     size_t batch_bytes = size_t{1} << 18U;
   };
   virtual void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) = 0;

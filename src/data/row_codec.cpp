@@ -23,7 +23,7 @@ void encode_row(Buffer& out, Row row) {
   for (const Value& value : row) {
     at = put(at, value.tag());
     if (value.has_bytes()) {
-      at = std::ranges::copy(value.bytes(), put(at, static_cast<std::uint32_t>(value.size()))).out;
+      at = std::copy_n(value.bytes().data(), value.size(), put(at, static_cast<std::uint32_t>(value.size())));
     } else if (value.is_integer()) {
       at = put(at, value.integer());
     } else if (value.is_real()) {

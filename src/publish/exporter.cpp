@@ -48,7 +48,10 @@ class Exporter {
       const bool has_entries = changed.contains(table.watched->tag);
       const bool is_whole = needs_all_rows(index, has_entries);
       if (!is_whole && !has_entries && !again_.contains(key_of(table.name()))) continue;
-      if (request_.is_early && (is_whole || out_.rows.contains(table.name()))) continue;
+      if (request_.is_early && (is_whole || out_.rows.contains(table.name()))) {
+        out_.is_partial = true;
+        continue;
+      }
       (is_whole ? whole : by_key).push_back(index);
       names.push_back(table.name());
     }
@@ -94,7 +97,7 @@ class Exporter {
       return true;
     if (!desk_.watcher.reaches(watched.tag, from_)) return true;
     if (!has_entries && !request_.thorough) return false;
-    const Tally tally = has_entries ? feed_.tally(watched.tag, unread_from(index), "") : Tally();
+    const Tally tally = has_entries ? feed_.glance(watched.tag, unread_from(index)) : Tally();
     if (tally.truncated || tally.cascaded || tally.unknown) return true;
     if (const auto rows = feed_.recount(watched.watch, tally, table.filter)) out_.rows[table.name()] = *rows;
     return false;
@@ -124,7 +127,7 @@ class Exporter {
       encode_row(packed, key);
       outdated.push_back(hash_64(packed.view()));
     };
-    desk_.watcher.read_entries(*table.watched, unread_from(index), [&](Row key, std::int64_t time, int origin) {
+    const auto note = [&](Row key, std::int64_t time, int origin) {
       outdate(key);
       if (origin == 0 && has_sums) {
         arena.clear();
@@ -135,7 +138,9 @@ class Exporter {
       } else if (with_echo) {
         keys.add(key);
       }
-    });
+    };
+    desk_.watcher.read_entries(*table.watched, unread_from(index), note,
+                               with_echo || early(index) != nullptr ? 0 : subscriber_.number);
     const std::string& again = again_[key_of(table.name())];
     std::vector<Value> key(table.live.key.size());
     for (const char* at = again.data(); at != again.data() + again.size();) {
@@ -232,6 +237,16 @@ class Exporter {
     });
   }
 
+  [[nodiscard]] bool meets_incoming(const Table& table, std::string_view key, Row row, Arena& arena) const {
+    const auto comes = [&](const TableName& name, std::string_view its_key) {
+      return std::ranges::binary_search(request_.incoming, hash_of_key(name, its_key));
+    };
+    return comes(table.name, key) ||
+           (!row.empty() && std::ranges::any_of(table.foreign_keys, [&](const ForeignKey& link) {
+             return comes(link.parent, parent_key(table, link, row, arena));
+           }));
+  }
+
   void add(size_t index, std::string_view key, Row row, Trace trace, Arena& arena) {
     const Shared& table = tables_[index];
     if (!held_.empty() && held_.contains({table.name(), std::string(key)})) return;
@@ -241,6 +256,7 @@ class Exporter {
         out_.items.add(index, {.key = key, .flags = Item::kWithheld});
       return;
     }
+    if (!request_.incoming.empty() && meets_incoming(*table.live.table, key, row, arena)) out_.meets_incoming = true;
     out_.last_transaction = std::max(out_.last_transaction, trace.last);
     const auto note = notes_.empty() ? notes_.end() : notes_.find(hash_of_key(table.name(), key));
     out_.items.add(index, {.key = key,

@@ -24,6 +24,8 @@ struct Outgoing {
   // Keys that must wait with a parent whose key is in conflict, packed one after another.
   std::map<TableName, std::string> deferred;
   std::set<size_t> read_early;  // under ExportRequest::is_early: the tables that it has
+  bool is_partial = false;      // and whether it has left any out
+  bool meets_incoming = false;  // it has a row of ExportRequest::incoming, or a child of one
 };
 
 struct ExportRequest {
@@ -33,6 +35,7 @@ struct ExportRequest {
   // An early read is not for sending. It takes only changed rows, and spares a later one those that stay as they are.
   bool is_early = false;
   Outgoing* early = nullptr;
+  std::span<const std::uint64_t> incoming;  // sorted hashes of keys that are yet to be imported
 };
 
 Outgoing read_outgoing(Desk& desk, const Subscriber& subscriber, const std::vector<Shared>& tables,

@@ -14,16 +14,18 @@ namespace syncline {
 class HeadStart {
  public:
   HeadStart(std::chrono::milliseconds delay, std::function<Outgoing()> read);
-  ~HeadStart() { take(); }
+  ~HeadStart() { result(); }
   HeadStart(const HeadStart&) = delete;
   HeadStart& operator=(const HeadStart&) = delete;
 
-  // Waits for a read that has begun. Gives it once.
-  std::optional<Outgoing> take() noexcept;
+  // Waits for a read that has begun, and calls off one that has not. Null if there is none.
+  Outgoing* result() noexcept;
+  void forget() { result_.reset(); }
 
  private:
   std::promise<void> is_due_;
-  std::future<std::optional<Outgoing>> result_;
+  std::future<std::optional<Outgoing>> reading_;
+  std::optional<Outgoing> result_;
 };
 
 }  // namespace syncline

@@ -43,7 +43,13 @@ void Incoming::add(const Piece& piece) {
     if (!note.empty()) item.note = note;
     items_.add(table, item);
     hashes_.push_back(hash_of_key(piece.table, item.key));
+    is_plain_ = is_plain_ && !item.has(Item::kRefused | Item::kUnfit);
   }
+}
+
+std::span<const std::uint64_t> Incoming::sorted_hashes() {
+  std::ranges::sort(hashes_);
+  return hashes_;
 }
 
 Importer::Importer(Desk& desk, Subscriber& subscriber, const std::vector<Shared>& tables, const Settings& settings)

@@ -21,12 +21,19 @@ class Incoming {
 
   void add(const Piece& piece);
 
+  [[nodiscard]] size_t size() const { return items_.total(); }
+  // It has only changes to rows, and no word of a refusal or a misfit.
+  [[nodiscard]] bool is_plain() const { return is_plain_; }
+  // Of its keys; see hash_of_key.
+  std::span<const std::uint64_t> sorted_hashes();
+
  private:
   friend class Importer;
 
   std::vector<TableName> tables_;
   ItemSpool items_;  // by table; the last part is for tables that are no longer shared, and their notes say which
   std::vector<std::uint64_t> hashes_;
+  bool is_plain_ = true;
   std::set<std::pair<size_t, std::string>> strays_;  // by table and key
 };
 

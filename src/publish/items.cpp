@@ -28,6 +28,7 @@ Item take_item(const char*& at) {
 
 std::vector<Item> items_in(std::string_view bytes) {
   std::vector<Item> items;
+  items.reserve(std::min<size_t>(bytes.size() / 64, 16'384));
   for (const char* at = bytes.begin(); at != bytes.end();) items.push_back(take_item(at));
   return items;
 }

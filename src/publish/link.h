@@ -15,7 +15,14 @@
 
 namespace syncline {
 
+class HeadStart;
+
+// On two threads. Throws the first failure when both have ended.
+void run_side_by_side(const std::function<void()>& first, const std::function<void()>& second);
+
 struct LinkOptions {
+  using Work = std::function<void()>;
+
   // Unless it may be new, a subscriber must already have a database.
   std::function<std::unique_ptr<Site>(const Subscriber&, bool may_be_new)> open_site;
   std::function<void(const Subscriber&, const std::string& reason)> on_service_lock;
@@ -25,6 +32,9 @@ struct LinkOptions {
   std::chrono::milliseconds retry_pause{200};
   bool logs_idle_cycles = true;
   std::chrono::milliseconds head_start_delay{20};  // see HeadStart
+  // A batch and an export of so many rows each are applied side by side, if they share none.
+  size_t fewest_to_cross = 1000;
+  std::function<void(const Work&, const Work&)> side_by_side = run_side_by_side;
 };
 
 // The Error::code for a subscriber that is gone.
@@ -84,12 +94,17 @@ class Link {
 
   void define(bool rebuilds = false);
   std::vector<Shared> tables_at(Desk& desk) const;
-  void import_new(const Collection& collection, Importer::Mode mode);
-  void import_part(const JournalPart& part, Importer::Settings settings, const std::function<void()>& advance);
+  void import_new(const Collection& collection, Importer::Mode mode, HeadStart* head_start = nullptr);
+  Incoming fetch(const JournalPart& part);
+  void import_part(Incoming incoming, Importer::Settings settings, const std::function<void()>& advance);
   void clear_conflicts();
+  Outgoing read_export(ExportRequest request);
+  std::optional<Outgoing> read_crossing(Incoming& incoming, HeadStart& head_start);
   // Gives the tables that turned out to need all their rows.
   std::set<TableName> export_once(std::set<TableName> complete, const std::optional<Resumption>& resumption,
-                                  std::optional<Outgoing> early = {});
+                                  HeadStart* head_start = nullptr);
+  // Does `meanwhile` beside the subscriber's commit. Gives whether the subscriber has something to send at once.
+  bool deliver(Outgoing& out, const std::optional<Resumption>& resumption, const LinkOptions::Work& meanwhile = {});
   void stage(Outgoing& out, Offer& offer);
   void exchange();
 

@@ -1,39 +1,13 @@
-#include <fmt/format.h>
-
 #include "base/crash_point.h"
-#include "data/row_codec.h"
-#include "data/temporal.h"
-#include "publish/bindings.h"
-#include "publish/exporter.h"
+#include "base/thread_group.h"
 #include "publish/head_start.h"
 #include "publish/link.h"
-#include "publish/site_schema.h"
 
 namespace syncline {
 namespace {
 
-std::string sample_of(Desk& desk, const Shared& table) {
-  constexpr size_t kSampleRows = 500;
-  Buffer items;
-  size_t rows = 0;
-  const Watcher::View view(desk.watcher, false);
-  desk.source->read(
-      {.table = table.live.table, .columns = table.live.columns, .filter = table.filter}, [&](Batch& batch) {
-        for (size_t i = 0; i < batch.size() && rows++ < kSampleRows && items.size() < (size_t{4} << 20U); ++i)
-          put_item(items, {.key = pack_cells(batch[i], table.live.key, batch.arena()),
-                           .after = pack(batch[i], batch.arena())});
-      });
-  return std::string(items.view());
-}
-
-PublishedTable published(const Shared& table, const Subscriber& subscriber) {
-  PublishedTable entry{.table = *table.live.table, .former_names = table.former_names, .direction = table.direction};
-  for (size_t i = 0; i < table.live.columns.size(); ++i) {
-    if (table.rules.policies[i] == Policy::Sum) entry.sums.push_back(table.live.columns[i].name);
-  }
-  const std::map<std::string, std::int64_t>& highest = subscriber.progress.highest_keys;
-  if (const auto found = highest.find(key_of(table.name())); found != highest.end()) entry.highest_key = found->second;
-  return entry;
+void defer_keys(PublisherStore& store, Subscriber& subscriber, const Outgoing& out) {
+  for (const auto& [table, keys] : out.deferred) store.add_resends(subscriber, table, keys, true);
 }
 
 void note_holdings(PublisherStore& store, const Subscriber& subscriber, Outgoing& out) {
@@ -50,65 +24,24 @@ void note_holdings(PublisherStore& store, const Subscriber& subscriber, Outgoing
 
 }  // namespace
 
-void Link::define(bool rebuilds) {
-  Progress& progress = subscriber_.progress;
-  SiteDefinition definition{subscriber_.settings.id,
-                            subscriber_.name,
-                            number_,
-                            0,
-                            subscriber_.settings.adopts,
-                            rebuilds,
-                            subscriber_.settings.retention_seconds};
-  std::map<std::string, std::uint64_t> layouts;
-  std::set<std::string> patterns;
-  std::uint64_t version = 0;
-  {
-    const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
-    std::vector<std::string> notes;
-    const std::vector<Shared> tables = desk->shared_with(subscriber_, &notes);
-    std::string all = fmt::format("{} {}", desk->watcher.version(), desk->publication.key_step);
-    for (const auto& [entry, policy] : desk->publication.policies) all += entry + policy;
-    version = hash_64(all) | 1U;
-    if (version == defined_ && !rebuilds) return;
-    check_policies(desk->publication.policies, desk->watcher.tables(), desk->names);
-    for (const Shared& table : tables) follow_rename(desk->store, subscriber_, table);
-    patterns = matching_patterns(*desk, subscriber_);
-    std::ranges::move(notes, std::back_inserter(outcome_.notes));
-    definition.publisher = desk->source->identity().address;
-    definition.key_step = desk->publication.key_step;
-    layouts_.clear();
-    for (const Shared& table : tables) {
-      const std::string name = key_of(table.name());
-      layouts_.emplace_back(table.name(), layouts[name] = table.layout_hash());
-      PublishedTable& entry = definition.tables.emplace_back(published(table, subscriber_));
-      if (progress.layouts.contains(name) && progress.layouts[name] != layouts[name])
-        entry.sample = sample_of(*desk, table);
-      if (table.has_generated_key && !progress.layouts.contains(name))
-        interleave_keys(*desk->target, *table.live.table, definition.key_step, Publication::kOwnNumber, 0);
-    }
-  }
-  std::ranges::move(site_->define(definition), std::back_inserter(outcome_.notes));
-  if (layouts != progress.layouts || patterns != progress.patterns)
-    update([&](PublisherStore& /*store*/) {
-      std::tie(progress.layouts, progress.patterns) = std::tie(layouts, patterns);
-    });
-  defined_ = version;
+void run_side_by_side(const LinkOptions::Work& first, const LinkOptions::Work& second) {
+  ThreadGroup threads([] {});
+  threads.start(first);
+  threads.run(second);
+  threads.join();
 }
 
-std::vector<Shared> Link::tables_at(Desk& desk) const {
-  std::vector<Shared> tables = desk.shared_with(subscriber_);
-  const auto layout = [](const Shared& table) { return std::pair(table.name(), table.layout_hash()); };
-  if (!std::ranges::equal(tables, layouts_, {}, layout)) throw redefined_error();
-  return tables;
-}
-
-// A part without a serial is none; then only the parked rows are tried again.
-void Link::import_part(const JournalPart& part, Importer::Settings settings, const std::function<void()>& advance) {
+// A part without a serial is none; importing that only tries the parked rows again.
+Incoming Link::fetch(const JournalPart& part) {
   std::vector<TableName> names;
   names.reserve(layouts_.size());
   for (const auto& entry : layouts_) names.push_back(entry.first);
   Incoming incoming(std::move(names), options_.memory_bytes / 4);
   if (part.serial != 0) site_->fetch(part, [&](const Piece& piece) { incoming.add(piece); });
+  return incoming;
+}
+
+void Link::import_part(Incoming incoming, Importer::Settings settings, const std::function<void()>& advance) {
   const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
   const std::vector<Shared> tables = tables_at(*desk);
   settings.is_staging = is_staging_;
@@ -129,7 +62,8 @@ void Link::import_part(const JournalPart& part, Importer::Settings settings, con
   outcome_.conflicts += result.conflicts;
 }
 
-void Link::import_new(const Collection& collection, Importer::Mode mode) {
+// With `head_start`, the export that it has read may go while a backlog is imported.
+void Link::import_new(const Collection& collection, Importer::Mode mode, HeadStart* head_start) {
   Progress& progress = subscriber_.progress;
   Collected collected = site_->collect(collection);
   const std::vector<Mark>& unsent = collected.unsent;
@@ -137,15 +71,40 @@ void Link::import_new(const Collection& collection, Importer::Mode mode) {
   unloaded_ = {collected.unloaded.begin(), collected.unloaded.end()};
   crash_point("collected");
   bool has_imported = false;
+  bool has_news = false;
   for (const Mark& batch : unsent) {
     if (batch.serial <= progress.imported.serial) continue;
-    import_part({.serial = batch.serial}, {.mode = mode}, [&] { progress.imported = batch; });
+    Incoming incoming = fetch({.serial = batch.serial});
+    std::optional<Outgoing> crossing;
+    if (head_start != nullptr && batch == unsent.back()) crossing = read_crossing(incoming, *head_start);
+    const auto take = [&] { import_part(std::move(incoming), {.mode = mode}, [&] { progress.imported = batch; }); };
+    if (crossing) {
+      has_news = deliver(*crossing, std::nullopt, take);
+    } else {
+      take();
+    }
     has_imported = true;
   }
+  if (has_news) return import_new(collection, mode);
   if (!has_imported && progress.waiting > 0 && collection.thorough && mode == Importer::Mode::Usual)
-    import_part({}, {}, [] {});
+    import_part(fetch({}), {}, [] {});
   if (!unsent.empty()) site_->acknowledge(progress.imported);
   if (progress.waiting > 0 && mode == Importer::Mode::Usual) clear_conflicts();
+}
+
+// An export that has nothing to do with a batch comes out the same before that is imported as after.
+std::optional<Outgoing> Link::read_crossing(Incoming& incoming, HeadStart& head_start) {
+  if (incoming.size() < options_.fewest_to_cross || !incoming.is_plain() || subscriber_.progress.waiting > 0 ||
+      !unloaded_.empty())
+    return std::nullopt;
+  Outgoing* early = head_start.result();
+  if (early == nullptr || early->is_partial || early->items.total() < options_.fewest_to_cross) return std::nullopt;
+  Outgoing out = read_export({.early = early, .incoming = incoming.sorted_hashes()});
+  if (out.meets_incoming || !out.complete.empty() || !out.rows.empty() || out.items.total() == 0 ||
+      out.items.total() > options_.export_limit.value_or(SIZE_MAX))
+    return std::nullopt;
+  head_start.forget();
+  return out;
 }
 
 // Each export tries all refused rows again, and the subscriber has now said which it still refuses. What a sum awaits
@@ -171,36 +130,42 @@ void Link::clear_conflicts() {
   });
 }
 
-std::set<TableName> Link::export_once(std::set<TableName> complete, const std::optional<Resumption>& resumption,
-                                      std::optional<Outgoing> early) {
-  Progress& progress = subscriber_.progress;
-  complete.insert(unloaded_.begin(), unloaded_.end());
-  Outgoing out = [&] {
-    const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
-    return read_outgoing(*desk, subscriber_, tables_at(*desk),
-                         {std::move(complete), thorough_, options_.memory_bytes, false, early ? &*early : nullptr});
-  }();
-  early.reset();
-  const auto defer = [&](PublisherStore& store) {
-    for (const auto& [table, keys] : out.deferred) store.add_resends(subscriber_, table, keys, true);
-  };
-  const auto miscounted = [&] {
-    std::set<TableName> tables;
-    for (const auto& [table, rows] : out.rows) {
-      if (site_rows_.contains(table) && site_rows_[table] != rows) tables.insert(table);
-    }
-    return tables;
-  };
-  caught_up_ = out.delivery.time;
-  if (out.items.total() == 0 && out.complete.empty() && !resumption) {
-    if (!out.has_passed_entries) return miscounted();
-    update([&](PublisherStore& store) {
-      progress.confirmed.position = out.delivery.position;
-      defer(store);
-    });
-    return miscounted();
-  }
+Outgoing Link::read_export(ExportRequest request) {
+  request.thorough = thorough_;
+  request.memory_bytes = options_.memory_bytes;
+  const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber_);
+  return read_outgoing(*desk, subscriber_, tables_at(*desk), request);
+}
 
+std::set<TableName> Link::export_once(std::set<TableName> complete, const std::optional<Resumption>& resumption,
+                                      HeadStart* head_start) {
+  complete.insert(unloaded_.begin(), unloaded_.end());
+  Outgoing out =
+      read_export({.complete = std::move(complete), .early = head_start != nullptr ? head_start->result() : nullptr});
+  if (head_start != nullptr) head_start->forget();
+  caught_up_ = out.delivery.time;
+  const bool sends = out.items.total() > 0 || !out.complete.empty() || resumption;
+  const bool has_news = sends && deliver(out, resumption);
+  if (!sends && out.has_passed_entries) {
+    update([&](PublisherStore& store) {
+      subscriber_.progress.confirmed.position = out.delivery.position;
+      defer_keys(store, subscriber_, out);
+    });
+  }
+  std::set<TableName> miscounted;
+  for (const auto& [table, rows] : out.rows) {
+    if (site_rows_.contains(table) && site_rows_[table] != rows) miscounted.insert(table);
+  }
+  if (has_news) {
+    import_new({thorough_, options_.max_delete}, Importer::Mode::Usual);
+  } else if (sends && subscriber_.progress.waiting > 0) {
+    clear_conflicts();
+  }
+  return miscounted;
+}
+
+bool Link::deliver(Outgoing& out, const std::optional<Resumption>& resumption, const LinkOptions::Work& meanwhile) {
+  Progress& progress = subscriber_.progress;
   Offer offer{
       .mark = out.delivery.mark = Mark::after(resumption ? resumption->after_serial : progress.confirmed.mark.serial),
       .imported = progress.imported,
@@ -211,16 +176,20 @@ std::set<TableName> Link::export_once(std::set<TableName> complete, const std::o
   export_log_.last_transaction = std::max(export_log_.last_transaction, out.last_transaction);
   update([&](PublisherStore& store) {
     progress.offered = out.delivery;
-    defer(store);
+    defer_keys(store, subscriber_, out);
     if (subscriber_.is_remote()) note_holdings(store, subscriber_, out);
     log(export_log_, store);
   });
   stage(out, offer);
   crash_point("staged");
-  Applied applied = site_->commit(offer);
-  crash_point("exported");
-  export_log_.counts += applied.counts;
-  outcome_.exported += applied.counts;
+  Applied applied;
+  const auto commit = [&] {
+    applied = site_->commit(offer);
+    crash_point("exported");
+    export_log_.counts += applied.counts;
+    outcome_.exported += applied.counts;
+  };
+  meanwhile ? options_.side_by_side(commit, meanwhile) : commit();
   std::ranges::move(applied.notes, std::back_inserter(outcome_.notes));
   site_rows_ = std::move(applied.rows);
   unloaded_.clear();
@@ -232,13 +201,7 @@ std::set<TableName> Link::export_once(std::set<TableName> complete, const std::o
       progress.gap.reset();
     }
   });
-  std::set<TableName> wrong = miscounted();
-  if (applied.has_news) {
-    import_new({thorough_, options_.max_delete}, Importer::Mode::Usual);
-  } else if (progress.waiting > 0) {
-    clear_conflicts();
-  }
-  return wrong;
+  return applied.has_news;
 }
 
 // The subscriber's own changes do not wait behind a long export.
@@ -283,8 +246,8 @@ void Link::exchange() {
     const Pool<Desk>::Lease desk = publisher_.fresh_desk(subscriber);
     return read_outgoing(*desk, subscriber, tables_at(*desk), {{}, thorough_, options_.memory_bytes / 2, true});
   });
-  import_new({thorough_, options_.max_delete}, Importer::Mode::Usual);
-  std::set<TableName> wrong = export_once({}, std::nullopt, head_start.take());
+  import_new({thorough_, options_.max_delete}, Importer::Mode::Usual, &head_start);
+  std::set<TableName> wrong = export_once({}, std::nullopt, &head_start);
   if (!wrong.empty()) export_once(std::move(wrong), std::nullopt);
 }
 

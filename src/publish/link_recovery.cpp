@@ -106,7 +106,7 @@ void Link::bring_back(const Recovery& recovery) {
   const Gap lost = *gap;
   for (const JournalPart& part : *parts) {
     if (!lost.holds(part)) continue;
-    import_part(part,
+    import_part(fetch(part),
                 {.mode = Importer::Mode::InGap,
                  .gap_item = part.is_export ? GapItem::Export : GapItem::Batch,
                  .known_times = &times,

@@ -116,7 +116,7 @@ class Collector {
       if (entry == parts_.watcher.watched().end()) continue;
       const Watched& watched = entry->second;
       Found& found = found_[table.number] = {.watched = &watched, .changed = changed.contains(watched.tag)};
-      const Tally tally = found.changed ? feed_.tally(watched.tag, state_.position, "") : Tally();
+      const Tally tally = found.changed ? feed_.glance(watched.tag, state_.position) : Tally();
       found.compared = parts_.state_of(table).fingerprint != watched.fingerprint || tally.truncated || tally.cascaded ||
                        tally.unknown || went_back_ || doubted_.contains(table.number) ||
                        (watched.has_blind_spot && collection_.thorough);
@@ -141,13 +141,14 @@ class Collector {
     KeyFold keys(table.live.key.size(), parts_.memory_bytes / 4);
     const std::int64_t sent_until =
         went_back_ && !is_copy_ && collection_.recovery ? collection_.recovery->last_change : temporal::kMinusInfinity;
-    parts_.watcher.read_entries(*found.watched, since_, [&](Row key, std::int64_t time, int origin) {
+    const auto note = [&](Row key, std::int64_t time, int origin) {
       if (origin == 0) {
         keys.add(key, {time, time <= sent_until ? kWasSent : kByApplication});
       } else if (parts_.watcher.has_other_triggers()) {
         keys.add(key);
       }
-    });
+    };
+    parts_.watcher.read_entries(*found.watched, since_, note, parts_.watcher.has_other_triggers() ? 0 : kFromPublisher);
     if (found.compared) compare(table, keys);
     keys.drain(8192, [&](Rows some, std::span<const Trace> traces) { read_rows(table, some, traces, take); });
   }

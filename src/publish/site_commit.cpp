@@ -40,7 +40,7 @@ class ExportApplier final : Applier::Client {
     }
     Applied applied;
     parts_.store.update([&] {
-      parts_.target.set_origin(1);
+      parts_.target.set_origin(kFromPublisher);
       applied.counts = applier.run(*this);
       parts_.target.set_origin(0);
       conclude(applied);

@@ -8,6 +8,9 @@
 
 namespace syncline {
 
+// The origin of what an export writes.
+constexpr int kFromPublisher = 1;
+
 // What the steps of a subscriber that is a database share.
 struct SiteParts {
   Source& source;

@@ -167,10 +167,13 @@ void SiteTable::agree(std::string_view key, const Agreed& before, const Agreed& 
     return;
   }
   const auto blob = [](const Packed& packed) { return packed ? Value::of_blob(*packed) : Value(); };
+  const auto rare = [](std::int64_t count) {
+    return count == 0 ? Value() : Value::of_integer(count);
+  };  // NULL is smaller
   (before.is_stored ? updates_ : inserts_)
-      .add_copy({{id, Value::of_integer(static_cast<std::int64_t>(layout)),
-                  Value::of_integer(static_cast<std::int64_t>(now.settled)), blob(now.row),
-                  Value::of_integer(now.staged), blob(now.former)}});
+      .add_copy(
+          {{id, rare(static_cast<std::int64_t>(layout)), Value::of_integer(static_cast<std::int64_t>(now.settled)),
+            blob(now.row), rare(now.staged), blob(now.former)}});
 }
 
 std::int64_t SiteTable::flush_agreed() {

@@ -154,15 +154,16 @@ bool Watcher::reaches(Tag tag, const std::string& position) {
 }
 
 void Watcher::read_entries(const Watched& table, const std::string& from,
-                           const std::function<void(Row, std::int64_t, int)>& visit) {
+                           const std::function<void(Row, std::int64_t, int)>& visit, int unwanted) {
   const size_t width = table.watch.key.size();
-  source_.feed()->read_keys(table.watch, {.from = from, .with_details = true}, [&](Batch& batch) {
-    environment_.cancellation.check();
-    for (size_t i = 0; i < batch.size(); ++i) {
-      const Row entry = batch[i];
-      visit(entry.first(width), entry[width].integer(), static_cast<int>(entry[width + 1].integer()));
-    }
-  });
+  source_.feed()->read_keys(
+      table.watch, {.from = from, .with_details = true, .unwanted_origin = unwanted}, [&](Batch& batch) {
+        environment_.cancellation.check();
+        for (size_t i = 0; i < batch.size(); ++i) {
+          const Row entry = batch[i];
+          visit(entry.first(width), entry[width].integer(), static_cast<int>(entry[width + 1].integer()));
+        }
+      });
 }
 
 // It can wait, so a lock of the application's is no failure.

@@ -62,9 +62,10 @@ class Watcher {
 
   // In a View: whether the history still has all of this table that came after the position.
   bool reaches(Tag tag, const std::string& position);
-  // In a View. Calls `visit` with each key, the time of its entry, and the site whose change that was or 0.
+  // In a View. Calls `visit` with each key, the time of its entry, and the site whose change that was or 0. It may
+  // leave out the entries of the site `unwanted`.
   void read_entries(const Watched& table, const std::string& from,
-                    const std::function<void(Row key, std::int64_t time, int origin)>& visit);
+                    const std::function<void(Row key, std::int64_t time, int origin)>& visit, int unwanted = 0);
   // Outside a View: the history before these positions is no longer needed here.
   void purge(const std::map<Tag, std::string>& positions);
 

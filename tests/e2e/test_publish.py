@@ -197,6 +197,22 @@ def test_steps_3_to_7_a_kill_anywhere_is_no_restore_and_sums_stay_exact(chain):
     assert chain.cell("n", 1) == str(10 + 2 * len(points))
 
 
+@routes(source="postgres sqlite", target="postgres")
+@pytest.mark.parametrize("shared_rows", [0, 1])
+def test_steps_5_and_6_overlap_only_for_backlogs_that_share_no_row(chain, shared_rows):
+    chain.open("--on-conflict", "t.n=sum", rows=40_000)
+    points = ("staged:1", "exported:1", "rows-written:9")
+    for turn, point in enumerate(points):
+        chain.head.run(f"UPDATE t SET n = n + 1 WHERE id <= {20_000 + shared_rows}")
+        chain.b.run("UPDATE t SET n = n + 1 WHERE id > 20000")
+        finish(chain.start("publish", env={"SYNCLINE_CRASH_AT": point}), None)
+        assert turn > 0 or chain.cell("n", 40_000) == str(10 + shared_rows)
+        wait_until(lambda: chain.publish()["b"]["status"] == "done", "the lock to go")
+    chain.settle()
+    assert chain.head.count("t", "n = 13") == 40_000 - shared_rows
+    assert chain.cell("n", 20_001) == str(13 + 3 * shared_rows)
+
+
 def test_step_6_a_large_transaction_shows_at_once_and_imports_go_on_meanwhile(chain):
     chain.open(rows=50)
     chain.head.run("UPDATE t SET a = 'new'")

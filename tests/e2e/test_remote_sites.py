@@ -16,24 +16,18 @@ from harness.servers import wait_until
 
 pytestmark = pytest.mark.modes("scan", spread=True)
 routes = pytest.mark.routes
-# These act on the publisher's own process, or on a database that it has open.
-LOCAL = (
-    "SYNCLINE_",
-    "chain.start(",
-    "Relay",
-    "socket",
-    "hunter2",
-    "--on-service-lock",
-    "syncline(",
-    "subscriber remove",
-)
+# These are about a database's own address, or kill the process that has it open.
+LOCAL = ("Relay", "socket", "hunter2", "subscriber remove", "schema-changed")
+# These act on the process of `publish`, so that must be the end that dials.
+BY_COMMAND = ("SYNCLINE_", "chain.start(", "--on-service-lock")
 
 
 @pytest.fixture
 def chain(request, route, serve, tmp_path):
     """The cases of a test take turns at which end dials."""
     turn = ["postgres", "mysql", "sqlite"].index(route.source.engine) + len(request.node.originalname)
-    chain = RemoteChain(route, serve, tmp_path, sites_dial=turn % 2 == 0)
+    by_command = any(word in inspect.getsource(request.function) for word in BY_COMMAND)
+    chain = RemoteChain(route, serve, tmp_path, sites_dial=turn % 2 == 0 and not by_command)
     yield chain
     chain.close()
 

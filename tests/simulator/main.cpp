@@ -25,6 +25,7 @@ using Status = Outcome::Status;
 
 struct Totals {
   size_t cycles = 0;
+  size_t crossings = 0;
   size_t locks = 0;
   size_t counters = 0;
   size_t exact_counters = 0;
@@ -47,7 +48,9 @@ class World {
                     },
                 .export_limit = 1 + pick(4),
                 .memory_bytes = size_t{1} << 20U,
-                .head_start_delay = std::chrono::hours(seed % 2)};
+                .head_start_delay = std::chrono::hours(seed % 2),
+                .fewest_to_cross = 1,
+                .side_by_side = [this](const auto& first, const auto& second) { one_by_one(first, second); }};
     start_process();
     for (size_t i = 1; i < shops_.size(); ++i) {
       NewSubscriber wanted{.name = fmt::format("s{}", i), .address = address(i), .policies = {{"stock.amount", "sum"}}};
@@ -106,6 +109,19 @@ class World {
   void write(size_t shop) {
     if (const std::string statement = ledger_.write(shop); !statement.empty())
       tell(fmt::format("{}: {}", shop, statement));
+  }
+
+  // Either of two threads may be first, and one that fails does not stop the other.
+  void one_by_one(LinkOptions::Work first, LinkOptions::Work second) {
+    ++totals_.crossings;
+    if (pick(2) == 0) std::swap(first, second);
+    try {
+      first();
+    } catch (const Error&) {
+      if (pick(2) == 0) second();
+      throw;
+    }
+    second();
   }
 
   Fate next_fate() {
@@ -254,8 +270,9 @@ int simulate(unsigned first, unsigned count) {
   } else {
     fs::remove_all(folder);
   }
-  fmt::print("{} of {} seeds passed: {} cycles, {} service locks; {} of {} counters were checked\n", count - failures,
-             count, totals.cycles, totals.locks, totals.exact_counters, totals.counters);
+  fmt::print("{} of {} seeds passed: {} cycles, {} crossings, {} service locks; {} of {} counters were checked\n",
+             count - failures, count, totals.cycles, totals.crossings, totals.locks, totals.exact_counters,
+             totals.counters);
   return failures == 0 ? 0 : 1;
 }
 

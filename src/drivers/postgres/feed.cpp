@@ -89,6 +89,15 @@ std::set<Tag> PostgresFeed::changed(const std::vector<Tag>& tags, const std::str
   return found;
 }
 
+Tally PostgresFeed::glance(Tag tag, const std::string& from) {
+  Tally tally;
+  for (const sql::TextRow& row : look(fmt::format("SELECT DISTINCT operation FROM ({}) c WHERE row_keys IS NULL",
+                                                  select(std::to_string(tag), from, ""))))
+    note_operation(tally, row[0]);
+  return tally;
+}
+
+// An update of one row has its key twice. A time's binary form is the integer that is asked for.
 void PostgresFeed::read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) {
   std::vector<std::string> cells;
   for (const Column& column : watch.key) {
@@ -97,9 +106,10 @@ void PostgresFeed::read_keys(const Watch& watch, const KeyRequest& request, cons
   }
   if (request.with_details) cells.emplace_back("_syncline_time, _syncline_origin");
   const std::string keys = fmt::format(
-      "(SELECT {} FROM (SELECT unnest(row_keys) AS k, ((date_part('epoch', changed_at) - 946684800) * 1e6)::int8 AS "
-      "_syncline_time, coalesce(nullif(origin, ''), '0')::int8 AS _syncline_origin FROM ({}) c) u) keys",
-      fmt::join(cells, ", "), select(std::to_string(watch.tag()), request.from, ""));
+      "(SELECT {} FROM (SELECT unnest(CASE WHEN row_keys[1] = row_keys[2] THEN row_keys[2:] ELSE row_keys END) AS k, "
+      "changed_at AS _syncline_time, coalesce(nullif(origin, '')::int8, 0) AS _syncline_origin FROM ({}) c{}) u) keys",
+      fmt::join(cells, ", "), select(std::to_string(watch.tag()), request.from, ""),
+      request.unwanted_origin == 0 ? "" : fmt::format(" WHERE origin IS DISTINCT FROM '{}'", request.unwanted_origin));
   in_passing(connection_, [&] {
     connection_.execute(kByIndex);
     read_derived(connection_, sql::entry_columns(watch, request.with_details), keys, request.batch_bytes, sink);

@@ -15,6 +15,7 @@ class PostgresFeed final : public sql::SqlFeed {
   std::string position() override;
   std::int64_t clock() override;
   std::set<Tag> changed(const std::vector<Tag>& tags, const std::string& from) override;
+  Tally glance(Tag tag, const std::string& from) override;
   void read_keys(const Watch& watch, const KeyRequest& request, const BatchSink& sink) override;
   [[nodiscard]] bool precedes(const std::string& first, const std::string& second) const override;
 

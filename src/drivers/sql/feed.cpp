@@ -93,15 +93,19 @@ std::set<Tag> SqlFeed::changed(const std::vector<Tag>& tags, const std::string& 
   return found;
 }
 
+void SqlFeed::note_operation(Tally& tally, std::string_view operation) {
+  tally.truncated = tally.truncated || operation == "T";
+  tally.cascaded = tally.cascaded || operation == "R";
+  tally.unknown = tally.unknown || operation == "C";
+}
+
 Tally SqlFeed::tally(Tag tag, const std::string& from, const std::string& to) {
   Tally tally{.lost = !to.empty() && !precedes(to, position())};
   for (const TextRow& row : look(fmt::format("SELECT operation, sum(size), sum(moment) FROM ({}) e GROUP BY operation",
                                              entries(std::to_string(tag), from, to)))) {
     tally.witness.entries += std::stoull(row[1]);
     tally.witness.sum += std::stoull(row[2]);
-    tally.truncated = tally.truncated || row[0] == "T";
-    tally.cascaded = tally.cascaded || row[0] == "R";
-    tally.unknown = tally.unknown || row[0] == "C";
+    note_operation(tally, row[0]);
   }
   return tally;
 }

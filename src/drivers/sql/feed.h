@@ -40,6 +40,7 @@ class SqlFeed : public ChangeFeed {
   // These suit positions that are numbers, in a column `serial`.
   [[nodiscard]] virtual std::string before(const std::string& position) const;
   [[nodiscard]] std::string between(const std::string& from, const std::string& to) const;
+  static void note_operation(Tally& tally, std::string_view operation);
   static std::int64_t serial_of(const std::string& position);
 
  private:
