@@ -1,8 +1,10 @@
 #include "adapter/courier.h"
 
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <deque>
+#include <future>
 #include <ranges>
 #include "base/crash_point.h"
 #include "base/strings.h"
@@ -117,16 +119,20 @@ std::string Courier::append_values(Buffer& out, const Change& change, bool creat
   return "";
 }
 
-void Courier::take_results(Action action, std::span<const Errand* const> sent, const Json& results,
+void Courier::take_results(Action action, std::span<const Errand* const> sent, const std::string& answer,
                            std::span<Receipt> receipts) {
-  if (!results.is_array() || results.size() != sent.size())
+  simdjson::dom::parser parser;
+  simdjson::dom::array results;
+  if (parser.parse(answer).get(results) != simdjson::SUCCESS || results.size() != sent.size())
     throw Error(ErrorKind::Usage, "it needs one result for each record");
   const Secrets secrets = adapter_.parameters.secrets();
   const std::int64_t now = temporal::now();
-  const bool has_deletions = ledger_.last_serial() > 0;
   if (action == Action::Create && structure_.assigns_ids) ledger_.set_open_creations("");
-  for (size_t i = 0; i < sent.size(); ++i) {
-    const Json error = results[i].value("error", Json());
+  auto next = results.begin();
+  for (size_t i = 0; i < sent.size(); ++i, ++next) {
+    const bool is_plain = (*next).is_object() && (*next).get_object().value().size() == 0;
+    const Json result = is_plain ? Json() : parse_json(simdjson::minify(*next));
+    const Json error = is_plain ? Json() : result.value("error", Json());
     Receipt& receipt = receipts[sent[i]->change];
     if (!error.is_null())
       receipt = {error.value("code", "refused"),
@@ -139,14 +145,27 @@ void Courier::take_results(Action action, std::span<const Errand* const> sent, c
       ledger_.add_known(stored_id(structure_, sent[i]->id), std::nullopt, now);
       ledger_.add_deletion(sent[i]->id, now + adapter_.skew());
     }
-    if (action != Action::Create || !receipt.code.empty()) continue;
-    const std::string id = structure_.assigns_ids ? structure_.id_in(results[i].at("id")) : sent[i]->key;
-    if (structure_.assigns_ids && ledger_.pair(sent[i]->key, id)) {
+    if (action != Action::Create) continue;
+    // One that exists may be from a run that was cut short.
+    if (!structure_.assigns_ids && (receipt.code.empty() || receipt.code == "exists")) created_.push_back(sent[i]->key);
+    if (!structure_.assigns_ids || !receipt.code.empty()) continue;
+    if (ledger_.pair(sent[i]->key, created_.emplace_back(structure_.id_in(result.at("id"))))) {
       for (const std::string& child : children_) adapter_.ledger(child).set_note(kHasStaleReferences, "true");
     }
-    if (has_deletions) ledger_.note_return(id, std::nullopt, INT64_MAX);
-    ledger_.add_known(stored_id(structure_, id), std::nullopt, now);
   }
+  if (structure_.assigns_ids) note_creations();  // a paired record is never created again
+}
+
+void Courier::note_creations() {
+  if (created_.empty()) return;
+  const std::int64_t now = temporal::now();
+  adapter_.store().transaction([&] {
+    const bool has_deletions = ledger_.last_serial() > 0;
+    for (const std::string& id : std::exchange(created_, {})) {
+      if (has_deletions) ledger_.note_return(id, std::nullopt, INT64_MAX);
+      ledger_.add_known(stored_id(structure_, id), std::nullopt, now);
+    }
+  });
 }
 
 void Courier::run(Action action, std::span<const Errand> errands, std::span<const Change> changes,
@@ -154,6 +173,7 @@ void Courier::run(Action action, std::span<const Errand> errands, std::span<cons
   std::vector<const Errand*> sent;
   std::string records;
   Buffer values;
+  Buffer reference;
   for (const Errand& errand : errands) {
     const Change& change = changes[errand.change];
     values.clear();
@@ -165,8 +185,13 @@ void Courier::run(Action action, std::span<const Errand> errands, std::span<cons
     }
     if (action == Action::Update && values.view() == "{}") continue;
     records += sent.empty() ? "{" : ",{";
-    records += action == Action::Create ? R"("reference":)" + json_text(reference_prefix_ + errand.key)
-                                        : R"("id":)" + json_text(structure_.json_of(errand.id));
+    if (action == Action::Create) {
+      reference.clear();
+      append_json_string(reference, reference_prefix_ + errand.key);
+      records.append(R"("reference":)").append(reference.view());
+    } else {
+      records += R"("id":)" + json_text(structure_.json_of(errand.id));
+    }
     if (action != Action::Create && !change.if_modified.empty())
       records += R"(,"ifModified":)" + json_text(change.if_modified);
     if (action != Action::Delete) records.append(R"(,"values":)").append(values.view());
@@ -215,11 +240,14 @@ void Courier::deliver(Action action, const std::string& records, std::span<const
                       std::span<Receipt> receipts) {
   constexpr std::array kMethods = {"deleteRecords", "updateRecords", "createRecords"};
   const char* method = kMethods.at(static_cast<size_t>(action));
+  std::future<void> noting =
+      std::async(created_.empty() ? std::launch::deferred : std::launch::async, [this] { note_creations(); });
   const std::string answer = adapter_.call(
       method, fmt::format(R"({{"structure":{},"records":[{}]}})", json_text(structure_.name), records), cancellation_);
+  noting.get();
   crash_point("records-written");
   try {
-    adapter_.store().transaction([&] { take_results(action, sent, parse_json(answer), receipts); });
+    adapter_.store().transaction([&] { take_results(action, sent, answer, receipts); });
   } catch (...) {
     adapter_.blame(method);
   }

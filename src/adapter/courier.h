@@ -32,6 +32,8 @@ class Courier {
   // Learns the ids of the records that were being created when a run was cut short, by sending those again.
   void settle_open_creations();
   std::vector<Receipt> send(std::span<const Change> changes);
+  // Call it after the last `send`. Until then, the ids of new records become known during the next call.
+  void note_creations();
 
   [[nodiscard]] const Structure& structure() const { return structure_; }
   // By column: the field that it is written to or read from.
@@ -64,7 +66,7 @@ class Courier {
                std::span<Receipt> receipts);
   [[nodiscard]] bool refers_to_itself(const Change& change, size_t cell) const;
   void create(std::vector<Errand> errands, std::span<const Change> changes, std::span<Receipt> receipts);
-  void take_results(Action action, std::span<const Errand* const> sent, const Json& results,
+  void take_results(Action action, std::span<const Errand* const> sent, const std::string& answer,
                     std::span<Receipt> receipts);
 
   Adapter& adapter_;
@@ -77,6 +79,7 @@ class Courier {
   std::vector<Parent> parents_;
   std::vector<std::string> children_;  // structures that refer to this
   std::string reference_prefix_;
+  std::vector<std::string> created_;  // ids that the ledger does not know yet
 };
 
 }  // namespace syncline::adapter

@@ -254,6 +254,7 @@ class AdapterSite final : public Site {
   bool deliver() {
     bool has_news = false;
     for (SiteTable& table : tables_) has_news = table.deliver(false) || has_news;
+    for (SiteTable& table : tables_) table.mend_references();
     for (SiteTable& table : tables_ | std::views::reverse) has_news = table.deliver(true) || has_news;
     return has_news;
   }

@@ -327,6 +327,7 @@ bool SiteTable::deliver(bool deletes) {
     }
     const std::vector<Courier::Receipt> receipts = courier_.send(changes);
     store_.transaction([&] {
+      courier_.note_creations();
       for (size_t i = 0; i < keys.size(); ++i) {
         const std::string& code = receipts[i].code;
         has_news = has_news || !code.empty();
@@ -347,6 +348,35 @@ bool SiteTable::deliver(bool deletes) {
       }
     });
   }
+}
+
+// A record that has changed there meanwhile is read first, and its turn comes again.
+void SiteTable::mend_references() {
+  if (ledger_.note(kHasStaleReferences).empty()) return;
+  bool is_mended = true;
+  std::deque<std::vector<Value>> rows;
+  std::deque<Kept> kept;
+  std::vector<Courier::Change> changes;
+  const auto send = [&] {
+    for (const Courier::Receipt& receipt : courier_.send(changes)) is_mended = is_mended && receipt.code != "changed";
+    changes.clear();
+    rows.clear();
+    kept.clear();
+  };
+  begin_sweep();
+  each_unseen([&](const std::string& key) {
+    const Kept& row = kept.emplace_back(find(key).value_or(Kept()));
+    if (!row.agreed) return;
+    const Row after = rows.emplace_back(unpack(*row.agreed, published_.table.columns.size()));
+    std::vector<Value>& before = rows.emplace_back(after.begin(), after.end());
+    for (size_t column = 0; column < before.size(); ++column) {
+      if (courier_.parent(column)) before[column] = {};
+    }
+    changes.push_back({.before = before, .after = after, .if_modified = row.modified});
+    if (changes.size() == 1000) send();
+  });
+  send();
+  if (is_mended) ledger_.set_note(kHasStaleReferences, "");
 }
 
 void SiteTable::relayout(const Layout& former) {

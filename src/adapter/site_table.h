@@ -24,7 +24,7 @@ class SiteTable {
   [[nodiscard]] bool makes_keys() const { return makes_keys_; }
   [[nodiscard]] std::uint64_t agreed_rows() const;
 
-  // The rest, except for `deliver`, belongs in a transaction.
+  // The rest, except for `deliver` and `mend_references`, belongs in a transaction.
 
   struct Collecting {
     std::int64_t batch = 0;
@@ -43,6 +43,8 @@ class SiteTable {
   void end_sweep(const Offer& offer, Counts& counts);
   // Writes the deletes that are due, or the rest. Gives whether the publisher must hear of something.
   bool deliver(bool deletes);
+  // Writes the references again, if a record that they may name has got a new id.
+  void mend_references();
 
   void relayout(const Layout& former);
   void forget();

@@ -32,6 +32,7 @@ class RecordWriter final : public Outlet::Writer {
     return refusals;
   }
   void finish() override {
+    courier_.note_creations();
     if (mends_references_) ledger_.set_note(kHasStaleReferences, "");
   }
 

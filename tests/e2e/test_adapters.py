@@ -222,6 +222,24 @@ def test_references_arrive_in_one_run_and_follow_a_new_id(desk, outside):
     assert sorted(outside.query(links)) == sorted(desk.db.query(links))
 
 
+def test_the_children_at_a_subscriber_follow_a_parent_that_is_made_again(desk, outside):
+    tables = (
+        "CREATE TABLE users (id INTEGER PRIMARY KEY {0}, name TEXT);"
+        "CREATE TABLE a (id INTEGER PRIMARY KEY {0}, name TEXT, up INTEGER REFERENCES users (id));"
+    )
+    outside.run(tables.format("AUTOINCREMENT"))
+    desk.db.run(tables.format("") + "INSERT INTO users VALUES (7, 'top'), (8, 'b'); INSERT INTO a VALUES (5, 'x', 7)")
+    configure(desk, outside)
+    desk.run("subscriber", "add", desk.db.address, "crm", "adapter:crm", env=KEY)
+    desk.run("publish", desk.db.address, env=KEY)
+    outside.run("DELETE FROM users WHERE name = 'top'")
+    desk.db.run("UPDATE users SET name = 'edited'")
+    for _ in range(2):
+        desk.run("publish", desk.db.address, env=KEY)
+    for db in (outside, desk.db):
+        assert db.query("SELECT a.name, users.name FROM a JOIN users ON users.id = up") == [("x", "edited")]
+
+
 def test_many_deletions_meet_the_guard_once(desk, outside):
     fill(outside, 3000)
     configure(desk, outside)

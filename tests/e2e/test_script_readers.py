@@ -102,6 +102,8 @@ def test_half_a_character_is_a_reject(desk):
     "body, message",
     [
         ("yield {id: 5};\nthrow new Error('broken')", "t.js, line 3: Error: broken"),
+        ("if (0) throw 'other';\nthrow 'no part ' + 7", "t.js, line 3: no part 7"),
+        ("if (0) throw new Error('other');\n\nthrow {code: 7}", 't.js, line 4: {"code":7}'),
         ("\nyield undefinedName", "t.js, line 3: ReferenceError"),
         ("\nnew FileReader('none')", "line 3: Error: cannot open none"),
         ("await Promise.reject(new RangeError('late'))", "line 2: RangeError: late"),

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "database.h"
 
 struct Unsupported {};
 
-// An outside system that is a SQLite file. Each table with a column `id` is a structure. A column `modified` holds the
+// An outside system that is a SQLite file. Each table whose key is `id` is a structure. A column `modified` holds the
 // time of a record's last change, and AUTOINCREMENT means that the system assigns the ids.
 class Adapter {
  public:
@@ -17,15 +16,12 @@ class Adapter {
   explicit Adapter(Helper helper) : helper_(std::move(helper)) {}
 
   // Throws Unsupported, or a std::exception.
-  Json answer(const std::string& method, const Json& call);
+  Json answer(const std::string& method, Received call);
 
  private:
   Json connect();
-  Json records(const Json& structure, const Json& call);
-  Json deleted_ids(const Json& structure, const Json& call);
-  Json write(const Json& structure, const std::string& method, const Json& records);
-  Json create(const Json& structure, const Json& record);
-  Json change(const Json& structure, const Json& record);
+  Json records(const Json& structure, Received call);
+  Json deleted_ids(const Json& structure, Received call);
 
   Helper helper_;
   std::unique_ptr<Database> db_ = std::make_unique<Database>(":memory:");

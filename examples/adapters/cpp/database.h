@@ -4,17 +4,35 @@
 
 #include <map>
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <string>
+#include <variant>
+#include <vector>
 
-using Json = nlohmann::json;
+#include "json.h"
+
+using Cell = std::variant<std::nullptr_t, std::int64_t, double, std::string_view>;
+using Cells = std::vector<Cell>;
+
+// Throws for a list or an object.
+inline Cell cell_of(Received value) {
+  if (value.is_null()) return nullptr;
+  if (value.is_bool()) return std::int64_t{value.get_bool() ? 1 : 0};
+  if (value.is_int64()) return value.get_int64().value();
+  return value.is_double() ? Cell(value.get_double().value()) : value.get_string().value();
+}
+
+inline std::string sql_name(std::string_view name) {
+  std::string text = "\"";
+  for (const char c : name) text.append(c == '"' ? 2 : 1, c);
+  return text + '"';
+}
 
 struct ConstraintError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A SQLite file, with JSON for values.
+// A SQLite file that answers in JSON.
 class Database {
  public:
   explicit Database(const std::string& path) {
@@ -26,7 +44,7 @@ class Database {
   }
 
   // A list of lists.
-  Json rows(const std::string& sql, const Json& values = Json::array()) {
+  Json rows(const std::string& sql, const Cells& values = {}) {
     const Statement statement(prepared(sql), sqlite3_reset);
     for (int i = 0; i < sqlite3_bind_parameter_count(statement.get()); ++i) bind(statement.get(), i + 1, values.at(i));
     Json all = Json::array();
@@ -41,7 +59,12 @@ class Database {
   }
 
   // The first cell, or null.
-  Json value(const std::string& sql, const Json& values = Json::array()) { return rows(sql, values)[0][0]; }
+  Json value(const std::string& sql, const Cells& values = {}) {
+    Json all = rows(sql, values);
+    return all.empty() ? Json() : std::move(all[0][0]);
+  }
+
+  std::string now() { return value("SELECT strftime('%Y-%m-%dT%H:%M:%fZ')"); }
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
@@ -54,13 +77,12 @@ class Database {
     return statements_.try_emplace(sql, statement, sqlite3_finalize).first->second.get();
   }
 
-  static int bind(sqlite3_stmt* statement, int place, const Json& value) {
-    if (value.is_null()) return sqlite3_bind_null(statement, place);
-    if (value.is_boolean()) return sqlite3_bind_int(statement, place, value == true ? 1 : 0);
-    if (value.is_number_integer()) return sqlite3_bind_int64(statement, place, value);
-    if (value.is_number()) return sqlite3_bind_double(statement, place, value);
-    const auto& text = value.get_ref<const std::string&>();
-    return sqlite3_bind_text64(statement, place, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+  static int bind(sqlite3_stmt* statement, int place, const Cell& value) {
+    if (const auto* number = std::get_if<std::int64_t>(&value)) return sqlite3_bind_int64(statement, place, *number);
+    if (const auto* number = std::get_if<double>(&value)) return sqlite3_bind_double(statement, place, *number);
+    const auto* text = std::get_if<std::string_view>(&value);
+    if (text == nullptr) return sqlite3_bind_null(statement, place);
+    return sqlite3_bind_text64(statement, place, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
   }
 
   static Json cell(sqlite3_stmt* statement, int place) {

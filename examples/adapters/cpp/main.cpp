@@ -25,15 +25,17 @@ class Core {
 
   // Gives false when a sync has ended, or a poll has timed out.
   bool step() {
-    const Json message = transport_->receive();
-    if (message.is_null()) return false;
-    if (!message.contains("method")) {
-      answers_[message.at("id")] = message;
+    const std::string line = transport_->receive();
+    if (line.empty()) return false;
+    simdjson::dom::document document;  // it outlasts the messages that come meanwhile
+    const Received message = parser_.parse_into_document(document, line);
+    if (!has(message, "method")) {
+      answers_[copy_of(message["id"])] = copy_of(message);
       return true;
     }
-    Json answer = {{"jsonrpc", "2.0"}, {"id", message.at("id")}};
+    Json answer = {{"jsonrpc", "2.0"}, {"id", copy_of(message["id"])}};
     try {
-      answer["result"] = adapter_.answer(message.at("method"), message.at("params"));
+      answer["result"] = adapter_.answer(std::string(message["method"]), message["params"]);
     } catch (const Unsupported&) {
       answer["error"] = {{"code", -32'601}, {"message", "no such method"}};
     } catch (const std::exception& error) {
@@ -46,6 +48,7 @@ class Core {
  private:
   std::unique_ptr<Transport> transport_;
   std::string system_;
+  simdjson::dom::parser parser_;
   int last_id_ = 0;
   std::map<int, Json> answers_;
   Adapter adapter_{[this](const std::string& method, Json arguments) { return call(method, std::move(arguments)); }};

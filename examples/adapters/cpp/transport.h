@@ -5,12 +5,11 @@
 #include <deque>
 #include <iostream>
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <random>
 #include <sstream>
 #include <string>
 
-using Json = nlohmann::json;
+#include "json.h"
 
 // Messages may have been lost. It is no std::runtime_error, so that no call's handler takes it for its own.
 struct Disconnected {
@@ -22,18 +21,18 @@ class Transport {
   virtual ~Transport() = default;
 
   virtual void send(const Json& message) = 0;
-  // Null when a sync has ended, or a poll has timed out.
-  virtual Json receive() = 0;
+  // A line. It is empty when a sync has ended, or a poll has timed out.
+  virtual std::string receive() = 0;
 };
 
 // As a child of Syncline.
 class Pipes final : public Transport {
  public:
   void send(const Json& message) override { std::cout << message.dump() << '\n' << std::flush; }
-  Json receive() override {
+  std::string receive() override {
     std::string line;
     if (!std::getline(std::cin, line)) std::exit(0);
-    return Json::parse(line);
+    return line;
   }
 };
 
@@ -58,7 +57,7 @@ class Http final : public Transport {
 
   void send(const Json& message) override { outgoing_ += message.dump() + '\n'; }
 
-  Json receive() override {
+  std::string receive() override {
     if (incoming_.empty()) {
       std::stringstream body;
       set(CURLOPT_WRITEDATA, &body);
@@ -66,10 +65,10 @@ class Http final : public Transport {
       if (const CURLcode code = curl_easy_perform(curl_.get()); code != CURLE_OK)
         throw Disconnected{curl_easy_strerror(code)};
       outgoing_.clear();
-      for (std::string line; std::getline(body, line);) incoming_.push_back(Json::parse(line));
+      for (std::string line; std::getline(body, line);) incoming_.push_back(line);
     }
-    if (incoming_.empty()) return nullptr;
-    Json message = std::move(incoming_.front());
+    if (incoming_.empty()) return "";
+    std::string message = std::move(incoming_.front());
     incoming_.pop_front();
     return message;
   }
@@ -82,5 +81,5 @@ class Http final : public Transport {
 
   std::unique_ptr<CURL, void (*)(CURL*)> curl_{curl_easy_init(), curl_easy_cleanup};
   std::string outgoing_;
-  std::deque<Json> incoming_;
+  std::deque<std::string> incoming_;
 };

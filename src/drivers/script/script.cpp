@@ -39,6 +39,22 @@ Json read_secrets(const SyncOptions& options) {
   return secrets;
 }
 
+// The engine keeps no place for a thrown value that is no Error. Gives 0 unless only one statement can have thrown it.
+long line_of_throw(const std::string& source, std::string_view message) {
+  static const std::regex statement(R"(\bthrow\b[\s(]{0,80}(new\s{1,9}\w{0,40}Error\b|["'`]([^"'`\\$\n]{0,200}))?)");
+  std::vector<long> by_text;
+  std::vector<long> others;
+  long line = 1;
+  auto counted = source.begin();
+  for (std::sregex_iterator match(source.begin(), source.end(), statement); match != std::sregex_iterator(); ++match) {
+    line += std::count(std::exchange(counted, (*match)[0].first), (*match)[0].first, '\n');
+    if ((*match)[2].matched && message.starts_with(match->str(2))) by_text.push_back(line);
+    if (!(*match)[1].matched) others.push_back(line);
+  }
+  const std::vector<long>& lines = by_text.empty() ? others : by_text;
+  return lines.size() == 1 ? lines[0] : 0;
+}
+
 }  // namespace
 
 // What the script's thread shares, and may keep for ever.
@@ -83,15 +99,18 @@ struct Script::Core {
 
 Script::Script(const std::string& path, const SyncOptions& options, const std::string& state,
                Cancellation& cancellation, JobHost job_host)
-    : path_(path), call_seconds_(static_cast<double>(options.script_seconds)), cancellation_(cancellation) {
-  const std::string source = read_source(path);
+    : path_(path),
+      source_(read_source(path)),
+      call_seconds_(static_cast<double>(options.script_seconds)),
+      cancellation_(cancellation) {
   const Json secrets = read_secrets(options);
   const std::filesystem::path file = path;
   core_ = std::make_shared<Core>(file.filename(), std::vector<std::string>(secrets.begin(), secrets.end()),
                                  std::move(job_host));
   call("prepare",
        Json{{"state", state}, {"params", options.parameters}, {"secrets", secrets}, {"table", file.stem()}}.dump());
-  if (const auto thrown = run("it", false, [source, path](Context& context) { return context.evaluate(source, path); }))
+  if (const auto thrown =
+          run("it", false, [source = source_, path](Context& context) { return context.evaluate(source, path); }))
     fail(*thrown);
 }
 
@@ -161,8 +180,9 @@ Json Script::call(const std::string& name, const std::string& argument, bool clo
 
 void Script::fail(const Context::Thrown& thrown) const {
   const size_t frame = thrown.stack.find("@" + path_ + ":");
-  const long line =
+  long line =
       frame == std::string::npos ? thrown.line : std::strtol(&thrown.stack[frame + path_.size() + 2], nullptr, 10);
+  if (line <= 0 && thrown.stack.empty()) line = line_of_throw(source_, thrown.message);
   std::string hint;
   std::smatch word;
   if (thrown.message.starts_with("SyntaxError") &&

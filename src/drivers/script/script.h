@@ -38,6 +38,7 @@ class Script {
   [[noreturn]] void fail(const Context::Thrown& thrown) const;
 
   std::string path_;
+  std::string source_;
   double call_seconds_;
   Cancellation& cancellation_;
   Stopwatch age_;
