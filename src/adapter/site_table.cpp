@@ -59,22 +59,24 @@ std::uint64_t SiteTable::agreed_rows() const {
 std::optional<SiteTable::Kept> SiteTable::find(std::string_view key) const {
   std::optional<Kept> found;
   store_.run(
-      "SELECT packed_key, agreed, modified, batch, is_due, wanted, unsent FROM site_rows WHERE structure = ? AND "
+      "SELECT packed_key, agreed, modified, batch, is_due, wanted, unsent, is_unfit FROM site_rows WHERE structure = ? "
+      "AND "
       "row_key = ?",
       {ledger_.number(), key}, [&](Row row) {
         found = {std::string(row[0].bytes()), bytes_of(row[1]), bytes_of(row[2]).value_or(""), row[3].integer(),
                  row[4].integer() != 0,       bytes_of(row[5])};
         if (!row[6].is_null()) found->unsent = nlohmann::json::parse(row[6].bytes());
+        found->is_unfit = row[7].integer() != 0;
       });
   return found;
 }
 
 void SiteTable::keep(std::string_view key, const Kept& row) {
   const std::string unsent = row.unsent.empty() ? "" : json_text(row.unsent);
-  store_.run("REPLACE INTO site_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
+  store_.run("REPLACE INTO site_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
              {ledger_.number(), key, Value::of_blob(row.packed_key), blob_of(row.agreed), row.modified, row.batch,
               std::int64_t{row.is_due ? 1 : 0}, row.is_due ? blob_of(row.wanted) : Value(),
-              unsent.empty() ? Value() : Value::of_text(unsent)});
+              unsent.empty() ? Value() : Value::of_text(unsent), std::int64_t{row.is_unfit ? 1 : 0}});
 }
 
 void SiteTable::see(std::string_view key) {
@@ -203,6 +205,7 @@ void SiteTable::take_record(std::span<const Cell> record, const Collecting& coll
   if (kept.is_due) item.flags |= Item::kWantsEcho;
   // The publisher's application knows nothing of our remainder, so a row with that key may be another.
   if (has_made_key && !columns[courier_.key()[0]].counts()) item.flags |= Item::kRecovered;
+  const bool was_unfit = std::exchange(kept.is_unfit, !unfit.empty());
   if (!unfit.empty()) {
     Json described = Json::object();
     for (size_t i = 0; i < record.size(); ++i)
@@ -217,7 +220,7 @@ void SiteTable::take_record(std::span<const Cell> record, const Collecting& coll
     kept.is_due = false;
   } else if (kept.is_due && kept.wanted == after) {  // it was written just before a crash
     std::tie(kept.agreed, kept.is_due) = std::pair(Bytes(after), false);
-  } else if (shown != after) {
+  } else if (shown != after || was_unfit) {
     if (shown != kept.agreed) item.flags |= Item::kWantsEcho;
     collecting.take(item);
     std::tie(kept.agreed, kept.is_due, kept.batch) = std::tuple(Bytes(after), false, collecting.batch);

@@ -58,6 +58,7 @@ class SiteTable {
     bool is_due = false;
     std::optional<std::string> wanted;
     std::set<std::string> unsent;  // columns whose agreed values the record never got, for want of a writable field
+    bool is_unfit = false;         // the publisher has heard so, and must hear when that ends
   };
   struct ColumnReader {
     records::CellReader cells;

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "compare/row_comparer.h"
 #include "data/row_codec.h"
 #include "data/temporal.h"
@@ -129,14 +131,25 @@ class ExportApplier final : Applier::Client {
     guard_table(state.name, offer_.max_delete, state.rows, deletes, inserts);
   }
 
+  // Many are read over the other connection, while this one locks the rows. An export has each key once, so none of
+  // them has been written in this transaction.
+  std::future<std::vector<Agreed>> read_agreed(SiteTable& table, std::span<const Item> items) {
+    const bool is_beside = items.size() >= 1000 && parts_.target.leaves_room();
+    agreed_arena_.clear();
+    return std::async(is_beside ? std::launch::async : std::launch::deferred, [=, this, &table] {
+      std::optional<Watcher::View> view;
+      if (is_beside) view.emplace(parts_.watcher, false);
+      return table.read_agreed(items, agreed_arena_, is_beside ? &parts_.source : nullptr);
+    });
+  }
+
   void decide(size_t index, std::span<const Item> items, std::span<Applier::Step> steps, Arena& arena) override {
     SiteTable& table = parts_.tables[index];
-    const std::vector<Agreed> agreed = table.read_agreed(items, arena);
+    std::future<std::vector<Agreed>> reading = read_agreed(table, items);
     plans_.assign(items.size(), {});
     std::vector<Value> keys;
     std::vector<Value> key;
     for (size_t i = 0; i < items.size(); ++i) {
-      plans_[i] = {agreed[i], agreed[i]};
       const std::string cause = table.key_to_site(items[i].key, key, arena);
       if (items[i].after) steps[i].failure = cause;
       if (!cause.empty()) continue;
@@ -144,7 +157,9 @@ class ExportApplier final : Applier::Client {
       plans_[i].key = pack(key, arena);
     }
     const LockedRows present(parts_.target, table.live, {keys, table.live.key.size()});
+    const std::vector<Agreed> agreed = reading.get();
     for (size_t i = 0; i < items.size(); ++i) {
+      plans_[i].before = plans_[i].after = agreed[i];
       if (plans_[i].key.empty()) continue;
       Packed ours = present.find(plans_[i].key);
       if (ours) ours = arena.keep(*ours);
@@ -244,6 +259,7 @@ class ExportApplier final : Applier::Client {
   ItemSpool journal_;
   ItemSpool refusals_;
   std::vector<Plan> plans_;
+  Arena agreed_arena_;
 };
 
 }  // namespace

@@ -134,7 +134,7 @@ Agreed SiteTable::decode_agreed(Row stored, Arena& arena) {
           .layout = layout};
 }
 
-std::vector<Agreed> SiteTable::read_agreed(std::span<const Item> items, Arena& arena) {
+std::vector<Agreed> SiteTable::read_agreed(std::span<const Item> items, Arena& arena, Source* through) {
   std::vector<Agreed> agreed(items.size(), {.layout = relayouts_.size() - 1});
   std::vector<Value> ids;
   std::unordered_map<std::string_view, size_t> places(items.size());
@@ -145,11 +145,20 @@ std::vector<Agreed> SiteTable::read_agreed(std::span<const Item> items, Arena& a
     places[pack({&id, 1}, arena)] = i;
   }
   Buffer id;
-  agreed_.read_keys({ids, 1}, [&](Row stored) {
+  const auto take = [&](Row stored) {
     id.clear();
     encode_row(id, stored.first(1));
     agreed[places.at(id.view())] = decode_agreed(stored, arena);
-  });
+  };
+  const Table& table = agreed_.table();
+  if (through == nullptr || ids.empty()) {
+    agreed_.read_keys({ids, 1}, take);
+  } else {
+    through->read({.table = &table, .columns = table.columns, .key_columns = {table.columns[0]}, .keys = {ids, 1}},
+                  [&](Batch& batch) {
+                    for (size_t i = 0; i < batch.size(); ++i) take(batch[i]);
+                  });
+  }
   return agreed;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "connector/source.h"
 #include "publish/applier.h"
 #include "publish/site_store.h"
 
@@ -48,8 +49,8 @@ class SiteTable {
   // A value that the agreed row accounts for is taken from there.
   Seen see(const Packed& ours, const Agreed& agreed, Arena& arena);
 
-  // In the present layout.
-  std::vector<Agreed> read_agreed(std::span<const Item> items, Arena& arena);
+  // In the present layout. Through a source, it sees only what has been committed.
+  std::vector<Agreed> read_agreed(std::span<const Item> items, Arena& arena, Source* through = nullptr);
   Agreed decode_agreed(Row stored, Arena& arena);
   Relayout& relayout(size_t layout) { return relayouts_[layout]; }
   // Collects writes until `flush_agreed`, which gives by how many the agreed rows have grown.

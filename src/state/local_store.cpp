@@ -30,7 +30,8 @@ CREATE TABLE pairs (structure INT, row_key TEXT, id TEXT, PRIMARY KEY (structure
 CREATE UNIQUE INDEX pairs_by_id ON pairs (structure, id);
 CREATE TABLE creations (structure INT PRIMARY KEY, records TEXT);
 CREATE TABLE site_rows (structure INT, row_key TEXT, packed_key BLOB, agreed BLOB, modified TEXT, batch INT DEFAULT 0,
-  is_due INT DEFAULT 0, wanted BLOB, refusal TEXT, unsent TEXT, PRIMARY KEY (structure, row_key));
+  is_due INT DEFAULT 0, wanted BLOB, refusal TEXT, unsent TEXT, is_unfit INT DEFAULT 0,
+  PRIMARY KEY (structure, row_key));
 CREATE INDEX site_rows_due ON site_rows (structure, row_key) WHERE is_due;
 CREATE TABLE site_batches (adapter TEXT, serial INT, structure TEXT, layout TEXT, items BLOB);
 )";

@@ -234,8 +234,8 @@ def test_the_children_at_a_subscriber_follow_a_parent_that_is_made_again(desk, o
     desk.run("publish", desk.db.address, env=KEY)
     outside.run("DELETE FROM users WHERE name = 'top'")
     desk.db.run("UPDATE users SET name = 'edited'")
-    for _ in range(2):
-        desk.run("publish", desk.db.address, env=KEY)
+    for status in (3, 0):  # until the parent is back, the child refers to nothing
+        desk.run("publish", desk.db.address, env=KEY, status=status)
     for db in (outside, desk.db):
         assert db.query("SELECT a.name, users.name FROM a JOIN users ON users.id = up") == [("x", "edited")]
 
