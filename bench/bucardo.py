@@ -1,20 +1,25 @@
 """Runs Bucardo against the benchmark's own PostgreSQL server."""
 
 import contextlib
+import copy
 import os
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
+from bench.timing import Timing
 from harness.databases import Postgres
 from harness.servers import wait_until
+from harness.sessions import Session
 
 
 class Bucardo:
     def __init__(self, folder: Path, first: Postgres, second: Postgres, tables: list[str], two_way: bool) -> None:
         """The second database must already hold the same rows."""
         self.folder = folder = Path(tempfile.mkdtemp(dir=folder))
+        self.first = first
         port = first.server.port
         self.base = ["bucardo", "--no-bucardorc", "--quiet", "--dbhost=127.0.0.1", f"--dbport={port}"]
         first.psql("DROP DATABASE IF EXISTS bucardo WITH (FORCE)", "postgres")
@@ -40,8 +45,17 @@ class Bucardo:
         self.run("kick", "s", "60")
         return self
 
-    def kick_command(self) -> str:
-        return " ".join([*self.base, "kick", "s", "120"])
+    def drain(self) -> Timing:
+        """As `bucardo kick` does it, which looks for the end only once a second. Only the wall time is known."""
+        control = copy.copy(self.first)
+        control.name = "bucardo"
+        os.sync()
+        with Session(control) as session:
+            session.run("LISTEN bucardo_syncdone_s")
+            began = time.perf_counter()
+            session.run("NOTIFY bucardo_kick_sync_s")
+            wait_until(lambda: "syncdone" in session.ask("SELECT"), "Bucardo", 300)
+            return Timing(time.perf_counter() - began, 0, 0)
 
     def __exit__(self, *failure: object) -> None:
         """Its processes leave our group, and each writes its id into our folder."""

@@ -32,12 +32,12 @@ def one_backlog(site: Site) -> dict[str, Timing]:
     timings = {}
     with Bucardo(site.folder, source, theirs, bank.TABLES, two_way=False) as bucardo:
         bank.make_backlog(source, 100_000)
-        for name, command, target in [
-            ("Syncline", sync(source, ours, "--table", "pgbench_*"), ours),
-            ("Bucardo", bucardo.kick_command(), theirs),
+        for name, run, target in [
+            ("Syncline", lambda: timed(sync(source, ours, "--table", "pgbench_*")), ours),
+            ("Bucardo", bucardo.drain, theirs),
         ]:
             target.run("CHECKPOINT")
-            timings[name] = timed(command)
+            timings[name] = run()
             assert bank.checksum(target) == bank.checksum(source), name
     for db in (source, ours, theirs):
         db.drop()

@@ -4,6 +4,7 @@ import shlex
 import signal
 import subprocess
 import time
+from typing import Callable
 
 from bench import bank, lag
 from bench.bucardo import Bucardo
@@ -23,12 +24,12 @@ def subscribe(head: Database, *sites: Database) -> Timing:
     return timed(publish(head))
 
 
-def drain(first: Postgres, second: Postgres, command: str) -> Timing:
+def drain(first: Postgres, second: Postgres, run: Callable[[], Timing]) -> Timing:
     """Each side changes its own half of the rows, so the result is known whoever would win a conflict."""
     for half, db in enumerate((first, second)):
         db.run(f"ALTER SEQUENCE pgbench_history_id_seq INCREMENT 100 RESTART {half + 1}")
         bank.make_backlog(db, 50_000, half)
-    timing = timed(command)
+    timing = run()
     assert bank.checksum(first) == bank.checksum(second) and first.count("pgbench_history") == 100_000
     return timing
 
@@ -38,9 +39,9 @@ def one_backlog(site: Site) -> tuple[Timing, Timing]:
     for db in (head, first, second):
         bank.create(db)
     subscribe(head, branch)
-    mine = drain(head, branch, publish(head))
+    mine = drain(head, branch, lambda: timed(publish(head)))
     with Bucardo(site.folder, first, second, bank.TABLES, two_way=True) as bucardo:
-        peer = drain(first, second, bucardo.kick_command())
+        peer = drain(first, second, bucardo.drain)
     for db in databases:
         db.drop()
     return mine, peer

@@ -1,10 +1,41 @@
 #include "publish/site_table.h"
 
 #include <fmt/format.h>
+#include <lz4.h>
 
 #include "data/row_codec.h"
 
 namespace syncline {
+namespace {
+
+// No packed row starts with it. The row's size and an LZ4 block follow.
+constexpr char kSqueezed = '\xff';
+
+// Scattered changes make a server log each page that they touch, so fewer pages are quicker.
+std::string_view squeezed(std::string_view row, Buffer& out) {
+  constexpr int kOverhead = 1 + sizeof(std::int32_t);
+  const auto size = static_cast<std::int32_t>(std::min<size_t>(row.size(), LZ4_MAX_INPUT_SIZE + 1));
+  if (size < 8 * kOverhead) return row;
+  out.clear();
+  out.append(kSqueezed);
+  out.append_raw(size);
+  char* room = out.room(size);
+  const int made = LZ4_compress_default(row.data(), room, size, size - 2 * kOverhead);
+  out.end_at(room + made);
+  return made == 0 ? row : out.view();
+}
+
+std::string_view unsqueezed(std::string_view stored, Arena& arena) {
+  if (!stored.starts_with(kSqueezed)) return arena.keep(stored);
+  const char* at = stored.begin() + 1;
+  const auto size = take_raw<std::int32_t>(at);
+  char* row = arena.allocate(size);
+  if (LZ4_decompress_safe(at, row, static_cast<int>(stored.end() - at), size) != size)
+    throw Error(ErrorKind::Failed, "a row that the subscriber keeps as last agreed is damaged");
+  return {row, static_cast<size_t>(size)};
+}
+
+}  // namespace
 
 std::uint64_t settled_hash(std::string_view ours) { return hash_64(ours) | 1U; }
 
@@ -124,7 +155,7 @@ Value SiteTable::id_of(std::string_view key, Arena& arena) const {
 Agreed SiteTable::decode_agreed(Row stored, Arena& arena) {
   const auto layout = static_cast<size_t>(stored[1].integer());
   const auto row = [&](const Value& value) {
-    return value.is_null() ? Packed() : relayouts_.at(layout).apply(arena.keep(value.bytes()), arena);
+    return value.is_null() ? Packed() : relayouts_.at(layout).apply(unsqueezed(value.bytes(), arena), arena);
   };
   return {.is_stored = true,
           .row = row(stored[3]),
@@ -175,14 +206,14 @@ void SiteTable::agree(std::string_view key, const Agreed& before, const Agreed& 
     erases_.add_copy({&id, 1});
     return;
   }
-  const auto blob = [](const Packed& packed) { return packed ? Value::of_blob(*packed) : Value(); };
   const auto rare = [](std::int64_t count) {
     return count == 0 ? Value() : Value::of_integer(count);
   };  // NULL is smaller
   (before.is_stored ? updates_ : inserts_)
       .add_copy(
           {{id, rare(static_cast<std::int64_t>(layout)), Value::of_integer(static_cast<std::int64_t>(now.settled)),
-            blob(now.row), rare(now.staged), blob(now.former)}});
+            now.row ? Value::of_blob(squeezed(*now.row, scratch_)) : Value(), rare(now.staged),
+            now.former ? Value::of_blob(*now.former) : Value()}});
 }
 
 std::int64_t SiteTable::flush_agreed() {

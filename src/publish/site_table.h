@@ -77,6 +77,7 @@ class SiteTable {
   Batch inserts_{6};
   Batch updates_{6};
   Batch erases_{1};
+  Buffer scratch_;
   std::int64_t growth_ = 0;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "base/error.h"
 #include "base/strings.h"
 #include "drivers/sql/clauses.h"
@@ -78,9 +80,13 @@ void SqlFeed::renew(std::span<const Renewal> renewals) {
 
 void SqlFeed::purge(std::span<const Purge> purges) {
   if (purges.empty()) return;
-  write(joined(purges, ";", [this](const Purge& purge) {
-    return fmt::format("DELETE FROM {} WHERE tag = {}{}", own("changes"), purge.tag,
-                       joined(purge.positions, "", [this](const std::string& at) { return " AND " + before(at); }));
+  std::map<std::string, std::vector<Tag>> by_condition;  // a statement may read the whole history
+  for (const Purge& purge : purges)
+    by_condition[joined(purge.positions, "", [this](const std::string& at) { return " AND " + before(at); })].push_back(
+        purge.tag);
+  write(joined(by_condition, ";", [this](const auto& entry) {
+    return fmt::format("DELETE FROM {} WHERE tag IN ({}){}", own("changes"), fmt::join(entry.second, ", "),
+                       entry.first);
   }));
 }
 
