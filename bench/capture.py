@@ -32,12 +32,10 @@ def one_backlog(site: Site) -> dict[str, Timing]:
     timings = {}
     with Bucardo(site.folder, source, theirs, bank.TABLES, two_way=False) as bucardo:
         bank.make_backlog(source, 100_000)
-        for name, run, target in [
-            ("Syncline", lambda: timed(sync(source, ours, "--table", "pgbench_*")), ours),
-            ("Bucardo", bucardo.drain, theirs),
-        ]:
+        command = sync(source, ours, "--table", "pgbench_*")
+        for name, target in (("Syncline", ours), ("Bucardo", theirs)):
             target.run("CHECKPOINT")
-            timings[name] = run()
+            timings[name] = timed(command) if target is ours else bucardo.drain()
             assert bank.checksum(target) == bank.checksum(source), name
     for db in (source, ours, theirs):
         db.drop()

@@ -10,7 +10,12 @@ from harness.databases import Mysql, Postgres
 from harness.debezium import source_settings
 
 JARS = FOLDER.parent / "debezium"
-FAST = {"max.batch.size": 8192, "max.queue.size": 65_536, "poll.interval.ms": 5, "snapshot.mode": "no_data"}
+FAST: dict[str, object] = {
+    "max.batch.size": 8192,
+    "max.queue.size": 65_536,
+    "poll.interval.ms": 5,
+    "snapshot.mode": "no_data",
+}
 
 
 class Debezium:
