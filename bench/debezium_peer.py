@@ -22,7 +22,8 @@ class Debezium:
     """It is stopped between backlogs, so neither its start nor a cold JVM is timed."""
 
     def __init__(self, source: Postgres | Mysql, target: Postgres | Mysql, folder: Path) -> None:
-        settings = {**source_settings(source, folder, "bench"), **FAST, "heartbeat.interval.ms": 1000}
+        settings = source_settings(source, folder, "bench") | FAST
+        settings["heartbeat.interval.ms"] = 1000
         settings["offset.storage.file.filename"] = folder / f"{source.name}.offsets"
         place = f"127.0.0.1:{target.server.port}/{target.name}"
         address = (
