@@ -32,6 +32,20 @@ Kind kind_to_write(const Value& value, const Type& type) {
   return is_truth ? Kind::Boolean : Kind::Any;
 }
 
+// Most results are empty objects, which become null.
+Json members_of(simdjson::dom::element result) {
+  if (!result.is_object()) throw Error(ErrorKind::Usage, "a record's result is no object");
+  return result.get_object().value().size() == 0 ? Json() : parse_json(simdjson::minify(result));
+}
+
+Courier::Receipt receipt_of(const Json& result, const Secrets& secrets) {
+  const auto error = result.find("error");
+  if (error == result.end() || error->is_null()) return {};
+  const std::string code = error->value("code", "");
+  return {code.empty() ? "refused" : code,
+          secrets.for_log(error->value("message", "the adapter refused it")).substr(0, 2000)};
+}
+
 }  // namespace
 
 Courier::Courier(Adapter& adapter, const std::vector<Structure>& structures, const Table& table,
@@ -130,14 +144,8 @@ void Courier::take_results(Action action, std::span<const Errand* const> sent, c
   if (action == Action::Create && structure_.assigns_ids) ledger_.set_open_creations("");
   auto next = results.begin();
   for (size_t i = 0; i < sent.size(); ++i, ++next) {
-    const bool is_plain = (*next).is_object() && (*next).get_object().value().size() == 0;
-    const Json result = is_plain ? Json() : parse_json(simdjson::minify(*next));
-    const Json error = is_plain ? Json() : result.value("error", Json());
-    Receipt& receipt = receipts[sent[i]->change];
-    if (!error.is_null())
-      receipt = {error.value("code", "refused"),
-                 secrets.for_log(error.value("message", "the adapter refused it")).substr(0, 2000)};
-    if (!error.is_null() && receipt.code.empty()) receipt.code = "refused";
+    const Json result = members_of(*next);
+    Receipt& receipt = receipts[sent[i]->change] = receipt_of(result, secrets);
     if (action == Action::Delete && receipt.code == "missing") receipt = {};
     if (action == Action::Delete && receipt.code.empty()) {
       ledger_.unpair(sent[i]->key);

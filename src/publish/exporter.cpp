@@ -6,6 +6,7 @@
 
 #include "data/row_codec.h"
 #include "data/temporal.h"
+#include "publish/open_import.h"
 #include "publish/relays.h"
 #include "publish/row_times.h"
 #include "sync/capture_plan.h"
@@ -26,11 +27,13 @@ class Exporter {
 
   Outgoing run() {
     if (!request_.is_early) read_bookkeeping();
-    out_.delivery.time = temporal::now();
+    out_.delivery.time = OpenImport::settled_time();
+    if (!desk_.target->leaves_room()) note_relays();
     const Watcher::View view(desk_.watcher);
     feed_.hold();
     if (tables_.empty()) return std::move(out_);
     out_.delivery.position = feed_.position();
+    if (desk_.target->leaves_room()) note_relays();  // now each one that the snapshot has is there
     std::vector<Tag> tags;
     for (const Shared& table : tables_) {
       tags.push_back(table.watched->tag);
@@ -65,11 +68,14 @@ class Exporter {
   }
 
  private:
+  void note_relays() {
+    if (!request_.is_early && std::ranges::any_of(tables_, [](const Shared& table) { return table.rules.has_sums(); }))
+      notes_ = read_relays(desk_.store, subscriber_);
+  }
+
   void read_bookkeeping() {
     desk_.store.each_resend(subscriber_,
                             [&](const std::string& table, std::string_view keys) { again_[table] += keys; });
-    if (std::ranges::any_of(tables_, [](const Shared& table) { return table.rules.has_sums(); }))
-      notes_ = read_relays(desk_.store, subscriber_);
     if (subscriber_.progress.waiting == 0) return;
     for (const Conflict& conflict : desk_.store.conflicts.waiting_at(subscriber_.number)) {
       if (conflict.kind == ConflictKind::AtSubscriber) again_[key_of(conflict.table)] += conflict.key;

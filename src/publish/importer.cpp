@@ -4,6 +4,7 @@
 
 #include "data/temporal.h"
 #include "publish/confinement.h"
+#include "publish/open_import.h"
 #include "publish/site_schema.h"
 #include "publish/sums.h"
 
@@ -99,6 +100,7 @@ std::optional<Importer::Result> Importer::run(Incoming& incoming, const std::fun
     conclude(result_);
   };
   try {
+    const OpenImport open;
     desk_.store.update(subscriber_, work);
   } catch (const Strayed&) {
     return std::nullopt;

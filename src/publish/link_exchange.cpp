@@ -63,6 +63,7 @@ void Link::import_part(Incoming incoming, Importer::Settings settings, const std
 }
 
 // With `head_start`, the export that it has read may go while a backlog is imported.
+// NOLINTNEXTLINE(misc-no-recursion): the inner call has no head start, and so goes no deeper
 void Link::import_new(const Collection& collection, Importer::Mode mode, HeadStart* head_start) {
   Progress& progress = subscriber_.progress;
   Collected collected = site_->collect(collection);
@@ -85,7 +86,10 @@ void Link::import_new(const Collection& collection, Importer::Mode mode, HeadSta
     }
     has_imported = true;
   }
-  if (has_news) return import_new(collection, mode);
+  if (has_news) {
+    import_new(collection, mode);
+    return;
+  }
   if (!has_imported && progress.waiting > 0 && collection.thorough && mode == Importer::Mode::Usual)
     import_part(fetch({}), {}, [] {});
   if (!unsent.empty()) site_->acknowledge(progress.imported);

@@ -7,6 +7,8 @@ import pytest
 from program import finish
 
 from harness.backups import Backup
+from harness.servers import wait_until
+from harness.sessions import Session
 
 pytestmark = pytest.mark.modes("scan", spread=True)
 
@@ -89,6 +91,33 @@ def test_rebuild_saves_what_it_discards(chain):
     chain.settle()
     assert keys(chain.b) == [1, 2, 3]
     assert [(each["kind"], each["subscriber_row"]["id"]) for each in chain.conflicts()] == [("discarded", 4)]
+
+
+@pytest.mark.routes(source="postgres", target="sqlite")
+def test_a_relayed_sum_that_commits_during_another_export_is_still_awaited(chain, database):
+    chain.open("--on-conflict", "t.n=sum", rows=2)
+    origin = database("sqlite")
+    chain.add(name="c", db=origin)
+    chain.publish()
+    backups = [(Backup(db), db) for db in (chain.head, origin)]
+    run = chain.start("publish", "--every", "50ms")
+    try:
+        with Session(chain.head) as session:  # it holds up the import after that has dated its arrivals
+            session.run("BEGIN", "LOCK _syncline_arrivals IN SHARE MODE")
+            origin.run("UPDATE t SET n = n - 3 WHERE id = 1")
+            wait_until(
+                lambda: chain.head.count("pg_locks", "NOT granted AND relation = '_syncline_arrivals'::regclass"), "it"
+            )
+            chain.head.run("UPDATE t SET a = 'x' WHERE id = 2")
+            wait_until(lambda: chain.b.count("t", "a = 'x'"), "an export")
+        wait_until(lambda: chain.b.count("t", "n = 7"), "the sum")
+    finally:
+        run.terminate()
+    finish(run, None)
+    for backup, db in backups:
+        backup.restore(db)
+    chain.publish(status=5)
+    chain.run("subscriber recover", "b", status=3)
 
 
 @pytest.mark.parametrize("origin_is_restored", [False, True])
