@@ -113,7 +113,10 @@ def test_a_mysql_server_that_wants_a_key_on_every_table(own_server, database):
 
 
 def test_a_bad_byte_in_a_sql_ascii_database_rejects_its_row(database):
-    route = Route(database("postgres", "ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0"), database("postgres"))
+    route = Route(
+        database("postgres", "ENCODING 'SQL_ASCII' LC_COLLATE 'C' LC_CTYPE 'C' TEMPLATE template0"),
+        database("postgres"),
+    )
     assert route.step("CREATE TABLE t (s text); INSERT INTO t VALUES ('é'), (E'\\xe9')", status=3) == (1, 0, 0, 1)
 
 

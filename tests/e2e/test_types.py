@@ -127,9 +127,10 @@ def test_named_mappings(route):
 
 @pytest.mark.routes(source="postgres")
 def test_numbers_that_are_not_finite(route):
+    endless = "Infinity" if route.source.server.version >= 14 else "NaN"
     route.source.run(
-        "CREATE TABLE t (id integer PRIMARY KEY, f float8, n numeric, m numeric(5,1));"
-        "INSERT INTO t VALUES (1, 'NaN', 1, 1), (2, '-Infinity', 1, 1), (3, '-0', 'Infinity', 1), (4, 1, 'NaN', 'NaN')"
+        "CREATE TABLE t (id integer PRIMARY KEY, f float8, n numeric, m numeric(5,1));INSERT INTO t VALUES (1, 'NaN',"
+        f" 1, 1), (2, '-Infinity', 1, 1), (3, '-0', '{endless}', 1), (4, 1, 'NaN', 'NaN')"
     )
     if route.target.engine == "mysql":
         assert route.sync(status=3).counts() == (1, 0, 0, 3)
@@ -220,6 +221,8 @@ def test_text_that_is_not_utf8_is_a_reject_with_its_bytes(route):
 
 
 def test_a_target_with_a_narrow_encoding_keeps_its_rejects(database):
-    route = Route(database("sqlite"), database("postgres", "ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0"))
+    route = Route(
+        database("sqlite"), database("postgres", "ENCODING 'LATIN1' LC_COLLATE 'C' LC_CTYPE 'C' TEMPLATE template0")
+    )
     route.step("CREATE TABLE t (id INTEGER PRIMARY KEY, s TEXT); INSERT INTO t VALUES (1, '中'), (2, 'é')", status=3)
     assert route.live("s") == [("é",)] and route.rejects()[0]["values"]["s"] == "中"
