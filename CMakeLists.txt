@@ -43,6 +43,8 @@ pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(Lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(Kafka REQUIRED rdkafka>=2.0)
+pkg_check_modules(Odbc REQUIRED odbc)
 pkg_check_modules(Curl REQUIRED libcurl)
 pkg_check_modules(JavaScriptCore REQUIRED javascriptcoregtk-4.1)
 

@@ -5,11 +5,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench.duckdb_peer import FOLDER
 from harness.databases import Mysql, Postgres
-from harness.debezium import source_settings
+from harness.debezium import JARS, source_settings
 
-JARS = FOLDER.parent / "debezium"
 FAST: dict[str, object] = {
     "max.batch.size": 8192,
     "max.queue.size": 65_536,

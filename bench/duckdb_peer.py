@@ -1,13 +1,15 @@
 """Commands for DuckDB, which ./dev bench fetches with its database scanners."""
 
-import os
+
 import shlex
 import sys
-from pathlib import Path
+
 
 from harness.databases import Database, Postgres
 
-FOLDER = Path(os.environ.get("SYNCLINE_BENCH_PEERS", "build/peers")).resolve() / "duckdb"
+from harness.servers import PEERS
+
+FOLDER = PEERS / "duckdb"
 
 
 def command(db: Database, *statements: str) -> str:

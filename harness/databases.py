@@ -35,6 +35,7 @@ class Database:
 
     engine = ""
     address = ""
+    odbc = ""  # its address through Debian's driver
 
     def run(self, statements: str) -> None:
         raise NotImplementedError
@@ -87,6 +88,8 @@ class Postgres(Database):
         self.server = server
         self.name = f"d{next(NUMBERS)}"
         self.address = f"postgres://postgres@127.0.0.1:{server.port}/{self.name}"
+        place = f"Server=127.0.0.1;Port={server.port};Database={self.name}"
+        self.odbc = f"odbc:Driver={{PostgreSQL Unicode}};{place};UID=postgres"
         self.psql(f"CREATE DATABASE {self.name} {options}", "postgres")
 
     def client(self, database: Optional[str] = None) -> list[str]:
@@ -141,6 +144,7 @@ class Mysql(Database):
         self.server = server
         self.name = f"d{next(NUMBERS)}"
         self.address = f"mysql://root@127.0.0.1:{server.port}/{self.name}"
+        self.odbc = f"odbc:Driver={{MariaDB Unicode}};Server=127.0.0.1;Port={server.port};Database={self.name};UID=root"
         run_client(self.client("mysql"), f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4")
 
     def client(self, database: Optional[str] = None) -> list[str]:
@@ -181,6 +185,7 @@ class Sqlite(Database):
     def __init__(self, folder: Path) -> None:
         self.path = folder / f"d{next(NUMBERS)}.db"
         self.address = str(self.path)
+        self.odbc = f"odbc:Driver=SQLite3;Database={self.path}"
 
     def connect(self) -> "contextlib.closing[sqlite3.Connection]":
         connection = sqlite3.connect(self.path, timeout=30, isolation_level=None)
@@ -210,4 +215,4 @@ class Sqlite(Database):
 
     def drop(self) -> None:
         for suffix in ("", "-wal", "-shm", "-journal"):
-            Path(self.address + suffix).unlink(missing_ok=True)
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)

@@ -1,8 +1,13 @@
 """How Debezium reads one of the harness's databases."""
 
+import shutil
 from pathlib import Path
 
 from harness.databases import Mysql, Postgres
+from harness.kafka import Topics
+from harness.servers import PEERS, Server
+
+JARS = PEERS / "debezium"
 
 
 def source_settings(source: Postgres | Mysql, folder: Path, prefix: str) -> dict[str, object]:
@@ -31,3 +36,30 @@ def source_settings(source: Postgres | Mysql, folder: Path, prefix: str) -> dict
         "schema.history.internal": "io.debezium.storage.file.history.FileSchemaHistory",
         "schema.history.internal.file.filename": folder / f"{source.name}.history",
     }
+
+
+class Connect(Server):
+    """Kafka Connect with one Debezium connector, which writes a database's changes to the topics."""
+
+    engine = "connect"
+
+    def __init__(self, source: Postgres | Mysql, topics: Topics, settings: dict[str, object]) -> None:
+        super().__init__()
+        shutil.copytree(JARS, self.folder / "jars")
+        worker = {
+            **topics.brokers,
+            "listeners": f"http://127.0.0.1:{self.port}",
+            "key.converter": "org.apache.kafka.connect.json.JsonConverter",
+            "value.converter": "org.apache.kafka.connect.json.JsonConverter",
+            "offset.storage.file.filename": self.folder / "offsets",
+            "plugin.discovery": "service_load",
+            "connector.client.config.override.policy": "All",
+        }
+        connector = source_settings(source, self.folder, topics.prefix) | settings
+        for name, lines in (("worker", worker), ("connector", connector)):
+            (self.folder / f"{name}.properties").write_text("".join(f"{key}={value}\n" for key, value in lines.items()))
+        self.start()
+
+    def command(self) -> list[str]:
+        java = ["java", "-Xmx2g", "-XX:+UseParallelGC", "-cp", f"{self.folder}/jars/*"]
+        return [*java, "org.apache.kafka.connect.cli.ConnectStandalone", "worker.properties", "connector.properties"]

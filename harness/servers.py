@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Callable, Optional, Sequence
 
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin"
+PEERS = Path(os.environ.get("SYNCLINE_PEERS", "build/peers")).resolve()  # what ./dev fetches from other registries
 LOG_SETTINGS = {
     "postgres": ["wal_level=logical"],
     "mysql": ["log-bin=binlog", "binlog-format=ROW", "server-id=1"],

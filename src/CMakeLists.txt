@@ -31,6 +31,9 @@ syncline_folder(drivers/sqlite USES drivers_sql LIBRARIES SQLite::SQLite3 m ${CM
 syncline_folder(drivers/records USES compare LIBRARIES ZLIB::ZLIB)
 syncline_folder(drivers/file USES drivers_records)
 syncline_folder(drivers/script USES drivers_records net)
+syncline_folder(drivers/singer USES drivers_records)
+syncline_folder(drivers/kafka USES drivers_records state LIBRARIES OpenSSL::Crypto)
+syncline_folder(drivers/odbc USES drivers_sql drivers_records)
 syncline_folder(sync USES apply net)
 syncline_folder(publish USES sync LIBRARIES PkgConfig::Lz4)
 syncline_folder(adapter USES publish drivers_records)
@@ -38,11 +41,13 @@ syncline_folder(remote USES publish)
 syncline_folder(report USES publish)
 syncline_folder(server USES adapter remote report LIBRARIES PkgConfig::Prometheus)
 syncline_folder(cli USES server drivers_postgres drivers_mysql drivers_sqlite drivers_file drivers_script
-                LIBRARIES CLI11::CLI11)
+                drivers_singer drivers_kafka drivers_odbc LIBRARIES CLI11::CLI11)
 
-# Both libraries are loaded when first needed, so only their headers are used here.
+# These libraries are loaded when first needed, so only their headers are used here.
 target_include_directories(syncline_net SYSTEM PRIVATE ${Curl_INCLUDE_DIRS})
 target_include_directories(syncline_drivers_script SYSTEM PRIVATE ${JavaScriptCore_INCLUDE_DIRS})
+target_include_directories(syncline_drivers_kafka SYSTEM PRIVATE ${Kafka_INCLUDE_DIRS})
+target_include_directories(syncline_drivers_odbc SYSTEM PRIVATE ${Odbc_INCLUDE_DIRS})
 
 # Gives a folder the header NAME.h, in which the constant is the text of the files that match, in their order.
 function(syncline_embed folder name constant pattern)

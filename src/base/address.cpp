@@ -14,7 +14,8 @@ namespace {
 
 constexpr auto kForms =
     "Write postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, sqlite:PATH, file:PATH, script:PATH, adapter:ID, "
-    "FOLDER/, or a path ending in .db, .sqlite, .sqlite3, .csv, .tsv, .jsonl or .parquet.";
+    "kafka://HOST/PREFIX, singer:COMMAND, odbc:STRING, FOLDER/, or a path ending in .db, .sqlite, .sqlite3, .csv, "
+    ".tsv, .jsonl or .parquet.";
 
 bool names_files(std::string_view lower) {
   for (const std::string_view packing : {".gz", ".zst"}) {
@@ -58,7 +59,8 @@ void parse_url(std::string_view rest, Address& address) {
   // Any other place for it would end up in a message.
   const std::string lower = lowercase(rest);
   for (size_t at = lower.find("password="); at != std::string::npos; at = lower.find("password=", at + 1)) {
-    const size_t start = at >= 3 && lower.compare(at - 3, 3, "ssl") == 0 ? at - 3 : at;
+    size_t start = at >= 3 && lower.compare(at - 3, 3, "ssl") == 0 ? at - 3 : at;
+    if (address.scheme == "kafka") start = lower.find_last_not_of("abcdefghijklmnopqrstuvwxyz.", at) + 1;
     const bool in_login = authority.rfind('@') != std::string_view::npos && at < authority.rfind('@');
     if (!in_login && start != location.size() + 1 && (start <= location.size() || lower[start - 1] != '&')) {
       malformed("parameters start with ? and have & between them");
@@ -82,7 +84,39 @@ void parse_url(std::string_view rest, Address& address) {
   }
 }
 
+// Each value keeps its braces. The path shows only those that say where the database is.
+Address parse_odbc(std::string_view rest) {
+  Address address{.scheme = "odbc"};
+  const std::vector<std::string_view> places =
+      split("dsn filedsn driver server servername servernode system host hostname port database db dbq uid", ' ');
+  while (!(rest = rest.substr(std::min(rest.find_first_not_of("; "), rest.size()))).empty()) {
+    const size_t equals = rest.find_first_of("=;");
+    size_t end = equals == std::string_view::npos || rest[equals] == ';' ? std::string_view::npos : equals + 1;
+    if (end < rest.size() && rest[end] == '{') {
+      while ((end = rest.find('}', end)) != std::string_view::npos && rest.substr(end).starts_with("}}")) end += 2;
+    }
+    if (end == std::string_view::npos) {
+      throw Error(ErrorKind::Usage, "malformed address: a part of it is not NAME=VALUE",
+                  "Write odbc:DSN=NAME or odbc:Driver=NAME;Server=HOST. Put a value with ; in it between { and }.");
+    }
+    end = std::min(rest.find(';', end), rest.size());
+    const auto& [name, value] =
+        address.parameters.emplace_back(trimmed(rest.substr(0, equals)), rest.substr(equals + 1, end - equals - 1));
+    if (std::ranges::count(places, lowercase(name)) > 0)
+      address.path += fmt::format("{}{}={}", address.path.empty() ? "" : ";", name, value);
+    rest.remove_prefix(end);
+  }
+  if (address.path.empty()) throw Error(ErrorKind::Usage, "malformed address: it names no DSN or Driver", kForms);
+  return address;
+}
+
 }  // namespace
+
+bool names_secret(std::string_view name) {
+  const std::string lower = lowercase(name);
+  return std::ranges::any_of(split("pass pwd secret token key credential auth url uri", ' '),
+                             [&](std::string_view part) { return lower.find(part) != std::string::npos; });
+}
 
 std::optional<std::string> percent_decoded(std::string_view text) {
   std::string out;
@@ -105,7 +139,8 @@ std::optional<std::string> percent_decoded(std::string_view text) {
 Address Address::parse(std::string_view text) {
   Address address;
   const std::string lower = lowercase(text);
-  for (const std::string scheme : {"sqlite", "file", "script", "adapter", "site"}) {
+  if (lower.starts_with("odbc:")) return parse_odbc(text.substr(5));
+  for (const std::string scheme : {"sqlite", "file", "script", "adapter", "site", "singer"}) {
     if (!lower.starts_with(scheme + ":")) continue;
     text.remove_prefix(scheme.size() + (lower.starts_with(scheme + "://") ? 3 : 1));
     if (text.empty())
@@ -119,6 +154,8 @@ Address Address::parse(std::string_view text) {
       address.scheme = "postgres";
     } else if (scheme == "mysql" || scheme == "mariadb") {
       address.scheme = "mysql";
+    } else if (scheme == "kafka") {
+      address.scheme = scheme;
     } else {
       throw Error(ErrorKind::Usage, fmt::format("unknown kind of address: {}://", without_credentials(scheme)), kForms);
     }
@@ -134,11 +171,17 @@ Address Address::parse(std::string_view text) {
 
 std::string Address::display() const {
   if (is_path() || is_stream()) return path;
-  if (is_named()) return scheme + ":" + path;
+  if (scheme == "singer") return "singer:" + without_credentials(path);
+  if (!is_url()) return scheme + ":" + path;
   std::vector<std::string> places;
   places.reserve(hosts.size());
   for (const Host& host : hosts) places.push_back(host.port.empty() ? host.name : host.name + ":" + host.port);
   return fmt::format("{}://{}/{}", scheme, fmt::join(places, ","), path);
+}
+
+std::string Address::default_port() const {
+  if (scheme == "kafka") return "9092";
+  return scheme == "postgres" ? "5432" : "3306";
 }
 
 std::string Address::canonical() const {

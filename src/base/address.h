@@ -17,11 +17,11 @@ struct Address {
     bool operator==(const Host&) const = default;
   };
 
-  std::string scheme;  // "postgres", "mysql", "sqlite", "file", "script", "adapter" or "site"
+  std::string scheme;  // "postgres", "mysql", "sqlite", "file", "script", "adapter", "site", "kafka", "singer", "odbc"
   std::string user;
   std::string password;
   std::vector<Host> hosts;
-  std::string path;  // a database's name, or a path; for a file, - is the standard input or output
+  std::string path;  // a database's name, a prefix, a command or a path; for a file, - is the standard input or output
   std::vector<std::pair<std::string, std::string>> parameters;
   std::string ssh;      // the host to go through, if any
   int tunnel_port = 0;  // where that makes the database appear on this machine
@@ -35,14 +35,20 @@ struct Address {
   // Its path is a name from the job file.
   [[nodiscard]] bool is_named() const { return scheme == "adapter" || scheme == "site"; }
   [[nodiscard]] bool is_stream() const { return scheme == "file" && path == "-"; }
-  [[nodiscard]] bool is_path() const { return (scheme == "sqlite" || !is_database()) && !is_stream() && !is_named(); }
+  [[nodiscard]] bool is_url() const { return scheme == "postgres" || scheme == "mysql" || scheme == "kafka"; }
+  [[nodiscard]] bool is_path() const {
+    return scheme.empty() || scheme == "sqlite" || scheme == "script" || (scheme == "file" && !is_stream());
+  }
 
   // Scheme, hosts and path: safe to print and to store.
   [[nodiscard]] std::string display() const;
-  [[nodiscard]] std::string default_port() const { return scheme == "postgres" ? "5432" : "3306"; }
+  [[nodiscard]] std::string default_port() const;
   // Identity::address, as far as it can be known without connecting.
   [[nodiscard]] std::string canonical() const;
 };
+
+// Whether a setting of this name is likely to be a secret.
+bool names_secret(std::string_view name);
 
 // Empty if a % is not followed by the code of a character.
 std::optional<std::string> percent_decoded(std::string_view text);

@@ -6,9 +6,12 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "drivers/file/driver.h"
+#include "drivers/kafka/driver.h"
 #include "drivers/mysql/driver.h"
+#include "drivers/odbc/driver.h"
 #include "drivers/postgres/driver.h"
 #include "drivers/script/driver.h"
+#include "drivers/singer/driver.h"
 #include "drivers/sqlite/driver.h"
 #include "server/outside.h"
 
@@ -41,6 +44,9 @@ int run(const std::vector<std::string>& arguments) {
     drivers.add("sqlite", {sqlite::open_source, sqlite::open_target, sqlite::type_for});
     drivers.add("file", {file::open_source, with_store<file::open_target>});
     drivers.add("script", {script::open_source, with_store<script::open_target>});
+    drivers.add("kafka", {kafka::open_source, kafka::open_target});
+    drivers.add("singer", {singer::open_source});
+    drivers.add("odbc", {odbc::open_source});
     drivers.add("adapter", outside.driver(sqlite::open_target));
     drivers.transformed = script::transformed;
     std::array commands = {sync_command(),

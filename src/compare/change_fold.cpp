@@ -37,11 +37,11 @@ void ChangeFold::compact() {
 // Neighbours stay together, so that the target is written in stretches.
 void ChangeFold::spill() {
   fold();
+  if (!spool_) is_crowded_ = entries_.front().position >> kStretchBits == entries_.back().position >> kStretchBits;
   Spool& spool = spool_ ? *spool_ : spool_.emplace(partitions_, memory_bytes_ / 4);
   for (const Entry& entry : entries_) {
-    const std::uint64_t stretch = static_cast<std::uint64_t>(entry.position) >> 6U;
-    const bool is_alone = entries_.front().position == entries_.back().position;
-    const size_t partition = (is_alone ? entry.identity.low : stretch * 0x9E3779B97F4A7C15U >> 32U) % partitions_;
+    const std::uint64_t stretch = static_cast<std::uint64_t>(entry.position) >> kStretchBits;
+    const size_t partition = (is_crowded_ ? entry.identity.low : stretch * 0x9E3779B97F4A7C15U >> 32U) % partitions_;
     spool.tail(partition).append_raw(entry);
     spool.tail(partition).append(record_of(entry));
     spool.added(partition);

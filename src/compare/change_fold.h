@@ -21,6 +21,8 @@ class ChangeFold {
   void drain(const std::function<void(std::string_view)>& take);
 
  private:
+  static constexpr unsigned kStretchBits = 6;
+
   struct Entry {
     std::int64_t position = 0;
     Hash128 identity;
@@ -42,6 +44,8 @@ class ChangeFold {
   std::vector<Entry> entries_;
   Buffer records_;
   std::optional<Spool> spool_;
+  bool is_crowded_ =
+      false;  // positions cannot spread the keys; the first spill decides, so that no key is in two places
 };
 
 }  // namespace syncline

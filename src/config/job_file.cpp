@@ -132,6 +132,7 @@ class JobFile::Reader {
     }
     if (address.scheme == "adapter" && find_entry(adapters_, address.path) == nullptr)
       document_.fail(entry, "there is no adapter " + address.path, "Add it under the key adapters.");
+    if (address.scheme == "singer") address.parameters = {{"folder", document_.beside(".")}};
     if (address.is_path() && !address.scheme.empty()) address.path = document_.beside(address.path);
     return address;
   }

@@ -121,11 +121,15 @@ constexpr std::array kOptions = {
                nullptr, [](Each& t, Text v) { t.key = parse_names(v); }},
     OptionSpec{"transform", "FILE.js", Shape::Path, "Map or drop each row with this script's function transform.",
                nullptr, [](Each& t, Text v) { t.transform = v; }},
-    OptionSpec{"payload", "TEXT", Shape::One, "Give this text to a script's openReader or openWriter.",
+    OptionSpec{"payload", "TEXT", Shape::One,
+               "Give this text to a script's openReader or openWriter, or this JSON object to a tap as its config.",
                [](Run& o, Text v) { o.payload = v; }},
-    OptionSpec{"param", "NAME=VALUE", Shape::PerColumn, "Give scripts this value as params.NAME.", set_parameter},
+    OptionSpec{"param", "NAME=VALUE", Shape::PerColumn,
+               "Give scripts this value as params.NAME, or put it into a tap's config.", set_parameter},
     OptionSpec{"secret", "VARIABLE", Shape::Repeated,
-               "Give scripts this environment variable as secrets.VARIABLE, and keep it out of messages.", add_secret},
+               "Give scripts this environment variable as secrets.VARIABLE, or put it into a tap's config "
+               "under its name in lower case. Keep it out of messages.",
+               add_secret},
     OptionSpec{"script-timeout", "DURATION", Shape::One,
                "Stop a script that computes for this long in one call, or reads for 120 times as long. Default: 30s.",
                [](Run& o, Text v) { o.script_seconds = std::max<std::int64_t>(parse_seconds(v), 1); }},
@@ -226,6 +230,17 @@ std::string_view name_of(Capture capture) {
 }
 
 size_t SyncOptions::default_parallel() { return std::clamp(std::thread::hardware_concurrency(), 2U, 4U); }
+
+std::map<std::string, std::string> SyncOptions::secret_values() const {
+  std::map<std::string, std::string> values;
+  for (const std::string& name : secrets) {
+    const char* value = std::getenv(name.c_str());
+    if (value == nullptr)
+      throw Error(ErrorKind::Usage, "a variable that --secret names is not set", "Give its name, not its value.");
+    values[name] = value;
+  }
+  return values;
+}
 
 void OptionSpec::set(SyncOptions& options, std::string_view value) const {
   if (set_for_run == nullptr) {

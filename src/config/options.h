@@ -99,6 +99,8 @@ struct SyncOptions {
 
   bool operator==(const SyncOptions&) const = default;
   static size_t default_parallel();
+  // The values of `secrets`, by name. Throws ErrorKind::Usage if one is not set.
+  [[nodiscard]] std::map<std::string, std::string> secret_values() const;
 };
 
 // The one declaration of an option: its flag, its key in a job file, its help, its check and its reference entry.

@@ -31,6 +31,9 @@ std::unique_ptr<Source> Registry::open_source(const Address& address, Cancellati
 }
 
 std::unique_ptr<Target> Registry::open_target(const Address& address, Cancellation& cancellation) const {
+  if (!driver_for(drivers_, address).open_target)
+    throw Error(ErrorKind::Usage, address.display() + " can only be a source",
+                "The source comes first, then the target.");
   return open_side("target", driver_for(drivers_, address).open_target, address, cancellation);
 }
 

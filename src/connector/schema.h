@@ -58,6 +58,7 @@ struct SchemaTraits {
   bool index_names_per_table = false;
   bool picks_buckets = true;  // a read by ReadRequest::bucket_columns leaves the other rows out
   size_t most_key_bytes = 0;  // what a key that is built after the rows is sure to take; 0 for no limit
+  bool only_tells = false;    // it passes changes on, and so has no marks of deletion, constraints or indexes
   bool alters_tables = true;  // otherwise ChangeColumn and foreign keys need a rebuild
 };
 

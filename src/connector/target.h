@@ -89,6 +89,11 @@ class Target {
   virtual void read(const ReadRequest& request, const BatchSink& sink) = 0;
   virtual bool holds_rows(const TableName& table, const std::string& filter) = 0;
 
+  // From the next transaction on, the server ends one in which this process is silent for so long, if it can.
+  virtual void limit_stalls(int /*seconds*/) {}
+  // Call it first, if `read` must not answer from a cache.
+  virtual void distrust_cache() {}
+
   virtual Outlet* outlet() { return nullptr; }
 };
 

@@ -63,6 +63,8 @@ class Batch {
     bool has_bad_value = false;
     std::string cause;
     std::string text;
+    // Cells that an update has left out because it did not change them. Whoever fills them in clears the cause.
+    std::vector<size_t> unchanged;
   };
 
   Batch() = default;

@@ -45,6 +45,7 @@ class LoopbackSocket {
 };
 
 std::vector<std::string> ssh_command(const Address& address) {
+  if (!address.is_database()) throw Error(ErrorKind::Usage, "ssh serves only PostgreSQL and MySQL");
   if (address.hosts.size() != 1 || address.hosts[0].name.empty()) {
     throw Error(ErrorKind::Usage, "ssh needs an address with one host",
                 "Name the database's host as the ssh host sees it.");

@@ -1,62 +1,17 @@
 #pragma once
 
-#include <functional>
-#include <initializer_list>
-#include <map>
-#include <memory>
-#include <mutex>
-#include <optional>
-#include <string>
-
-#include "data/value.h"
-
-struct sqlite3;
-struct sqlite3_stmt;
+#include "state/sqlite_file.h"
 
 namespace syncline {
 
-// The SQLite file of a job file: what the server, its adapters and its sites remember. Each commit is durable. Threads
-// take turns, and other processes may have it open.
-class LocalStore {
+// The SQLite file of a job file: what the server, its adapters and its sites remember. Each commit is durable.
+class LocalStore : public SqliteFile {
  public:
-  // It borrows its bytes.
-  struct Parameter : Value {
-    // NOLINTBEGIN(google-explicit-constructor)
-    Parameter(Value value) : Value(value) {}
-    Parameter(std::int64_t number) : Value(of_integer(number)) {}
-    Parameter(std::string_view text) : Value(of_text(text)) {}
-    Parameter(const std::string& text) : Value(of_text(text)) {}
-    Parameter(const char* text) : Value(of_text(text)) {}
-    // NOLINTEND(google-explicit-constructor)
-  };
-  using Parameters = std::initializer_list<Parameter>;
-  using Visit = std::function<void(Row)>;
-
-  // Makes the file and its folder, for this user alone.
-  explicit LocalStore(std::string path);
-
-  // `sql` is a literal. The visitor may run other statements. Gives the number of rows changed.
-  std::int64_t run(const char* sql, Parameters parameters = {}, const Visit& visit = {});
-  // Each is of the last row's first cell, unless that is NULL.
-  std::optional<std::int64_t> number(const char* sql, Parameters parameters = {});
-  std::optional<std::string> text(const char* sql, Parameters parameters = {});
-  // They nest.
-  void transaction(const std::function<void()>& work);
+  explicit LocalStore(const std::string& path);
 
   // Small things, by their kind and their owner. Empty stands for none.
   std::string setting(std::string_view kind, std::string_view owner);
   void set(std::string_view kind, std::string_view owner, std::string_view value);
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  [[noreturn]] void fail() const;
-  void execute(const char* statements);
-
-  std::string path_;
-  std::recursive_mutex mutex_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
-  std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
 };
 
 }  // namespace syncline

@@ -19,6 +19,22 @@ void Stream::begin() {
   }
 }
 
+StoredStream Stream::begin_in_turn() {
+  open_ = true;
+  target_.begin();
+  StateStore& store = target_.store();
+  while (true) {
+    const std::vector<StoredStream> streams = store.streams(table_id_);
+    const auto own = std::ranges::find(streams, part_, &StoredStream::part);
+    epoch_ = own == streams.end() ? 0 : own->epoch;
+    if (own == streams.end()) {
+      begin();
+      return {.part = part_};
+    }
+    if (store.advance_stream(table_id_, part_, epoch_)) return *own;
+  }
+}
+
 void Stream::commit(const std::string& checkpoint) {
   prepare(checkpoint);
   target_.commit();

@@ -21,6 +21,8 @@ class Stream {
 
   // Throws ErrorKind::Contended if another run has written since.
   void begin();
+  // For a stream that several runs write in turn: goes on from where it is now, and gives that.
+  StoredStream begin_in_turn();
   void commit(const std::string& checkpoint);
   // The two halves of `commit`, around a commit that several streams share.
   void prepare(const std::string& checkpoint);

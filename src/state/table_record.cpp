@@ -43,9 +43,13 @@ bool TableRecord::has_made(const std::string& name, bool foreign_key) const {
   });
 }
 
-void TableRecord::save(StateStore& store) const {
-  store.put_table(id(), nlohmann::json(*this).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+std::string TableRecord::encode() const {
+  return nlohmann::json(*this).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
+
+void TableRecord::save(StateStore& store) const { store.put_table(id(), encode()); }
+
+std::uint64_t TableRecord::fingerprint() const { return hash_64(encode()); }
 
 void check_format(StateStore& store) {
   if (const int format = store.format(); format > kFormatVersion) {

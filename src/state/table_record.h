@@ -57,10 +57,12 @@ struct TableRecord {
   [[nodiscard]] bool has_made_index(const std::string& name) const { return has_made(name, false); }
   [[nodiscard]] bool has_made_foreign_key(const std::string& name) const { return has_made(name, true); }
   void save(StateStore& store) const;
+  [[nodiscard]] std::uint64_t fingerprint() const;
 
  private:
   // MySQL gives a foreign key an index of the same name.
   [[nodiscard]] bool has_made(const std::string& name, bool foreign_key) const;
+  [[nodiscard]] std::string encode() const;
 };
 
 struct StoredRecord {

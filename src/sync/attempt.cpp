@@ -48,6 +48,30 @@ void for_table(TableReport& report, Step step) {
   }
 }
 
+// Both give the tables to work on.
+std::set<TableName> report_all(RunReport& report, const std::vector<Table>& chosen) {
+  std::set<TableName> wanted;
+  for (TableReport& entry : report.tables) entry.error.reset();
+  for (const Table& table : chosen) {
+    const auto place = std::ranges::lower_bound(report.tables, table.name, {}, &TableReport::name);
+    if (place == report.tables.end() || place->name != table.name) report.tables.insert(place, {.name = table.name});
+    wanted.insert(table.name);
+  }
+  return wanted;
+}
+
+std::set<TableName> report_again(RunReport& report, const std::vector<Table>& chosen,
+                                 const std::vector<TableName>& only) {
+  std::set<TableName> wanted(only.begin(), only.end());
+  for (TableReport& entry : report.tables) {
+    if (!wanted.contains(entry.name)) continue;
+    entry.error.reset();
+    if (std::ranges::count(chosen, entry.name, &Table::name) > 0) continue;
+    entry.error = Error(ErrorKind::Failed, "it left the source during the run", "Run the command again.");
+  }
+  return wanted;
+}
+
 }  // namespace
 
 Attempt::Attempt(const Job& job, Purpose purpose, const Environment& environment)
@@ -62,6 +86,8 @@ Attempt::Attempt(const Job& job, Purpose purpose, const Environment& environment
   if (source_->identity().is_same_as(target_->identity()) && !job.source.is_stream() && job.source.scheme != "script") {
     throw Error(ErrorKind::Usage, "the source and the target are the same database", "Name another target.");
   }
+  if (purpose == Purpose::Verify || purpose == Purpose::Repair || job.options.reload || job.options.adopt)
+    target_->distrust_cache();
 }
 
 std::vector<Task*> Attempt::tasks() {
@@ -72,7 +98,7 @@ std::vector<Task*> Attempt::tasks() {
   return tasks;
 }
 
-std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& selection, RunReport& report) {
+std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& selection) {
   const auto transforms = [](const Settings& settings) { return settings.contains("transform"); };
   const SyncOptions& options = job_.options;
   const auto still_transforms = [&](const TableRecord* r) { return transforms(planner.settings_of(r->source_table)); };
@@ -85,8 +111,8 @@ std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& sel
   Intake* intake = source_->intake();
   if (intake == nullptr) return source_->snapshot();
   if (purpose_ != Purpose::Verify && target_->outlet() == nullptr) bookmark_.emplace(*target_, source_->identity());
-  if (bookmark_ && purpose_ == Purpose::Repair) bookmark_->start_afresh();
-  JobBriefing briefing(options, planner, selection, *target_, bookmark_ ? &*bookmark_ : nullptr);
+  if (bookmark_ && purpose_ == Purpose::Repair && !has_more_) bookmark_->start_afresh();
+  JobBriefing briefing(options, planner, selection, *target_, bookmark_ ? &*bookmark_ : nullptr, marks_);
   intake->brief(briefing);
   std::vector<Table> tables = source_->snapshot();
   const Outlet* outlet = target_->outlet();
@@ -95,8 +121,7 @@ std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& sel
                 "Sync it into one, such as a SQLite file, and that into this target.");
   }
   is_read_afresh_ = briefing.state().empty() && (!intake->reading().state.empty() || options.reload);
-  // Its tables commit together, so nothing is left of an earlier attempt, and this one may have others.
-  if (is_incremental()) report.tables.clear();
+  if (intake->reading().is_shared) is_read_afresh_ = marks_.starts_afresh();
   return tables;
 }
 
@@ -108,6 +133,7 @@ void Attempt::choose_mode(TablePlan& plan, const std::string& default_schema) {
   if (is_incremental() && !source_->intake()->reading().whole.contains(plan.source.name)) {
     plan.capture.mode = Capture::Incremental;
     plan.is_read_afresh = is_read_afresh_;
+    plan.is_shared = plan.has_writers = source_->intake()->reading().is_shared;
   } else if (target_->outlet() != nullptr && plan.options.wanted_capture() != Capture::Scan) {
     fall_back_to_scan(plan, "the target is no database");
   } else if (purpose_ != Purpose::Verify) {
@@ -133,7 +159,29 @@ void Attempt::prepare_ends(RunReport& report, const std::vector<Table>& tables) 
   }
   const bool has_state = is_incremental() || (bookmark_ && !source_->intake()->reading().state.empty());
   if ((has_state || !tasks_.empty()) && target_->store().format() == 0) target_->store().install(kFormatVersion);
-  if (bookmark_) bookmark_->prepare(*target_, source_->intake()->reading(), tables, tasks());
+  if (!bookmark_) return;
+  bookmark_->prepare(*target_, source_->intake()->reading(), tables, tasks());
+  marks_.check(*target_, tasks());
+}
+
+bool Attempt::save_progress(Target& target, Source& source) {
+  if (!bookmark_) return false;
+  const bool has_positions = marks_.save(target, source.intake()->reading().positions);
+  return bookmark_->save(target, source) || has_positions;
+}
+
+void Attempt::conclude_intake(RunReport& report) {
+  Intake& intake = *source_->intake();
+  const bool is_done = std::ranges::none_of(report.tables, [](const TableReport& t) { return t.error.has_value(); });
+  has_more_ = is_done && !job_.options.dry_run && intake.reading().has_more;
+  if (is_done && !job_.options.dry_run) {
+    if ((!commits_as_one() || tasks_.empty()) && save_progress(*target_, *source_)) target_->commit();
+    intake.acknowledge();
+    marks_.go_on();
+  }
+  if (!is_incremental()) return;
+  // Its rows do not come again, so another attempt would not try them.
+  for (TableReport& table : report.tables) table.counts.refused = 0;
 }
 
 std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>& only) {
@@ -156,9 +204,9 @@ std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>
   };
   if (writes && log_ != nullptr && (expects_log_ || std::ranges::any_of(planner.records(), is_logged))) log_->expect();
   tasks_.clear();
-  started_ = temporal::now();
+  if (!has_more_) started_ = temporal::now();
   const Selection selection(options, default_schema, planner.records(), purpose_ != Purpose::Sync);
-  std::vector<Table> with_stamps = take_snapshot(planner, selection, report);
+  std::vector<Table> with_stamps = take_snapshot(planner, selection);
   crash_point("snapshot-taken");
   std::vector<Table> all = with_stamps;
   hide_stamps(all);
@@ -176,19 +224,17 @@ std::vector<Table> Attempt::plan(RunReport& report, const std::vector<TableName>
   for (const TableRecord* record : planner.records()) {
     if (is_logged(record) && std::ranges::count(vanished, record) == 0) logged_records_.push_back(*record);
   }
-  const std::vector<Table> chosen = selection.choose(std::move(all));
-  std::set<TableName> wanted(only.begin(), only.end());
-  if (first) {
-    check_settings(options, chosen, default_schema, planner.records());
-    for (const Table& table : chosen) wanted.insert(report.tables.emplace_back(TableReport{.name = table.name}).name);
-    if (chosen.empty()) report.notes.emplace_back("the source has no tables to copy");
-  }
-  for (TableReport& entry : report.tables) {
-    if (!wanted.contains(entry.name)) continue;
-    entry.error.reset();
-    if (std::ranges::count(chosen, entry.name, &Table::name) > 0) continue;
-    entry.error = Error(ErrorKind::Failed, "it left the source during the run", "Run the command again.");
-  }
+  const auto is_silent = [this](const Table& table) {
+    return source_->intake() != nullptr && source_->intake()->reading().silent.contains(table.name);
+  };
+  std::vector<Table> chosen = selection.choose(std::move(all));
+  std::erase_if(chosen, [&](const Table& table) { return is_silent(table) && table.columns.empty(); });
+  if (first) check_settings(options, chosen, default_schema, planner.records());
+  if (first && chosen.empty() && !has_more_) report.notes.emplace_back("the source has no tables to copy");
+  std::erase_if(chosen, is_silent);
+  // The tables of an incremental read commit together, and each read may have others.
+  const std::set<TableName> wanted =
+      first || is_incremental() ? report_all(report, chosen) : report_again(report, chosen, only);
   for (const Table& table : chosen) planner.place(table.name);
   for (const Table& table : chosen) {
     if (!wanted.contains(table.name)) continue;
@@ -314,21 +360,16 @@ void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
     crash_point("log-read");
   }
   if (writes) drop_keys();
-  if (!tasks_.empty()) work(tasks(), job_.options.parallel, environment_.observer);
+  if (!tasks_.empty()) work(tasks(), job_.options.parallel, *observer_);
   if (!writes) return;
-  const bool is_done = std::ranges::none_of(report.tables, [](const TableReport& t) { return t.error.has_value(); });
-  if (is_done && !job_.options.dry_run && source_->intake() != nullptr) {
-    if (bookmark_ && (!commits_as_one() || tasks_.empty()) && bookmark_->save(*target_, *source_)) target_->commit();
-    source_->intake()->acknowledge();
-  }
-  if (is_incremental()) {  // its rows do not come again, so another attempt would not try them
-    for (TableReport& table : report.tables) table.counts.refused = 0;
-  }
+  if (source_->intake() != nullptr) conclude_intake(report);
   if (job_.options.follow || receipts_ || backlog_) release_source();
   finish_tables();
   if (job_.options.dry_run) return;
   hand_in_receipts(report, true);
-  record_history(0);
+  if (has_more_ && since_history_ && since_history_->seconds() < 2) return;
+  record_history(source_->intake() != nullptr ? source_->intake()->reading().as_of : 0);
+  since_history_.emplace();
 }
 
 // If the connection is lost, the tables have said so.
@@ -359,7 +400,7 @@ void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& o
       targets,
       pacer_,
       std::clamp<size_t>(tasks.size(), 1, writers),
-      [this, saves](Target& target, Source& source) { return saves && bookmark_ && bookmark_->save(target, source); }};
+      [this, saves](Target& target, Source& source) { return saves && save_progress(target, source); }};
   exports ? export_tables(context, tasks) : work_on(context, tasks, keys_.remaining);
   source_ = sources.withdraw(leader);
   target_ = targets.withdraw(first);

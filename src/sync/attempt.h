@@ -12,9 +12,11 @@
 #include "sync/context.h"
 #include "sync/foreign_keys.h"
 #include "sync/log_backlog.h"
+#include "sync/partition_marks.h"
 #include "sync/planner.h"
 #include "sync/receipts.h"
 #include "sync/selection.h"
+#include "sync/silence.h"
 #include "sync/task.h"
 
 namespace syncline {
@@ -42,6 +44,11 @@ class Attempt {
 
   // The rest is for after `run`.
 
+  // Whether an Intake has more for another `run` with the same report. The job must then have lost its --reload.
+  [[nodiscard]] bool has_more() const { return has_more_; }
+  // Shows no more steps.
+  void fall_silent() { observer_ = &silence_; }
+
   // Those that have not failed.
   [[nodiscard]] std::vector<Task*> tasks();
   [[nodiscard]] const std::vector<Reference>& references() const { return keys_.remaining; }
@@ -65,9 +72,12 @@ class Attempt {
  private:
   // Gives all of the source's tables.
   std::vector<Table> plan(RunReport& report, const std::vector<TableName>& only);
-  std::vector<Table> take_snapshot(Planner& planner, const Selection& selection, RunReport& report);
+  std::vector<Table> take_snapshot(Planner& planner, const Selection& selection);
   [[nodiscard]] bool is_incremental() const;
   [[nodiscard]] bool commits_as_one() const;
+  // Gives whether it has written.
+  bool save_progress(Target& target, Source& source);
+  void conclude_intake(RunReport& report);
   void choose_mode(TablePlan& plan, const std::string& default_schema);
   // For an Intake or an Outlet, between the plan and the work.
   void prepare_ends(RunReport& report, const std::vector<Table>& tables);
@@ -100,6 +110,11 @@ class Attempt {
   std::optional<ChangeLog::Lag> lag_;
   Aside* aside_ = nullptr;
   std::optional<Bookmark> bookmark_;  // of an Intake
+  PartitionMarks marks_{source_->identity(), purpose_ == Purpose::Repair || job_.options.reload};
+  bool has_more_ = false;
+  std::optional<Stopwatch> since_history_;
+  Silence silence_;
+  Observer* observer_ = &environment_.observer;
   bool is_transformed_ = false;
   bool is_read_afresh_ = false;
 };

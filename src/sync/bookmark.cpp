@@ -43,6 +43,7 @@ std::string Bookmark::encode() const {
 
 void Bookmark::prepare(Target& target, const Intake::Reading& reading, const std::vector<Table>& tables,
                        std::span<Task* const> tasks) {
+  if (reading.is_shared) return;
   state_ = reading.state;
   is_incremental_ = reading.is_incremental;
   for (const Table& table : tables) {
@@ -51,6 +52,7 @@ void Bookmark::prepare(Target& target, const Intake::Reading& reading, const std
     if (table.estimated_rows > 0 && std::ranges::count(list, table.name) == 0) list.push_back(table.name);
   }
   if (!reading.keeps_ids) return;
+  if (target.schema().traits().only_tells) throw Error(ErrorKind::Usage, "known ids need a database as the target");
   KnownIds(target).install();
   std::ranges::copy_if(tasks, std::back_inserter(with_ids_), [](const Task* task) {
     return !task->plan.record.key.empty() && task->plan.source.estimated_rows > 0;

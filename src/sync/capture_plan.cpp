@@ -13,7 +13,8 @@ namespace syncline {
 namespace {
 
 bool can_be_cursor(const Type& type) {
-  return type.loose || type.is_dated() || type.kind == Kind::Integer || type.kind == Kind::Decimal ||
+  const bool is_finer_time = type.kind == Kind::Other && type.precision > 6;
+  return type.loose || type.is_dated() || is_finer_time || type.kind == Kind::Integer || type.kind == Kind::Decimal ||
          type.kind == Kind::Float;
 }
 

@@ -56,7 +56,8 @@ void ChangedRows::keep(Parcel& parcel) {
     const Reject& reject = misfit.reject;
     put(Misfits, misfit.print,
         {{Value::of_text(reject.key), Value::of_text(reject.values), Value::of_text(reject.cause)}});
-    note_position(misfit.print.position, [&] { return reject.key; });
+    // A record that cannot be told from others replaces none of them.
+    if (!misfit.is_unknown) note_position(misfit.print.position, [&] { return reject.key; });
   }
 }
 

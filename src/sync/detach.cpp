@@ -8,6 +8,7 @@
 #include "net/tunnel.h"
 #include "state/stream.h"
 #include "sync/bookmark.h"
+#include "sync/partition_marks.h"
 #include "sync/selection.h"
 #include "sync/source_changes.h"
 
@@ -148,7 +149,8 @@ class Detacher {
     auto rejects = store.count_rejects();
     bool installed = false;
     std::optional<KnownIds> known;
-    if (!job_.source.is_database() && target.outlet() == nullptr) known.emplace(target);
+    if (!job_.source.is_database() && target.outlet() == nullptr && !target.schema().traits().only_tells)
+      known.emplace(target);
     if (!job_.options.dry_run) target.begin();
     for (const auto& [record, epoch] : records_) {
       if (!selection_.takes(record.source_table)) continue;
@@ -159,6 +161,7 @@ class Detacher {
       if (!store.advance_stream(record.id(), 0, epoch)) throw_contended();
       store.remove_table(record.id());
       store.remove_table(Bookmark::id_of(source_.identity));
+      store.remove_table(PartitionMarks::id_of(source_.identity, record.source_table));
       if (known) known->forget(record.id());
     }
     if (installed && source_.failure) {

@@ -79,7 +79,8 @@ class Follower {
     if (!failed) job_.options.reload = job_.options.adopt = false;
     if (!attempt.can_go_on()) {  // each pass needs a new plan
       outer_.observer.following(report, total_with(report), watch.seconds());
-      if (!failed) failures_ = 0;
+      if (!failed && !attempt.has_more()) failures_ = 0;
+      take_more(attempt, report);
       const auto period = job_.options.reconcile_seconds;
       pause_ =
           milliseconds(period ? *period * 1000 : static_cast<std::int64_t>(std::max(5.0, 20 * watch.seconds()) * 1000));
@@ -106,6 +107,20 @@ class Follower {
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled && !grace_.inner.requested()) rounds.report_progress(true);
       throw;
+    }
+  }
+
+  void take_more(Attempt& attempt, RunReport& report) {
+    attempt.fall_silent();
+    while (attempt.has_more()) {
+      outer_.cancellation.check();
+      Intake& intake = *attempt.source().intake();
+      if (!intake.await()) continue;
+      const std::uint64_t written = total_with(report).written();
+      attempt.run(report, {});
+      if (total_with(report).written() > written) failures_ = 0;
+      const std::int64_t lag = intake.reading().as_of == 0 ? 0 : temporal::now() - intake.reading().as_of;
+      outer_.observer.following(report, total_with(report), static_cast<double>(lag) / temporal::kMicrosPerSecond);
     }
   }
 

@@ -6,6 +6,7 @@
 #include "sync/keyed_writer.h"
 #include "sync/reading.h"
 #include "sync/table_sync.h"
+#include "sync/unchanged.h"
 
 namespace syncline {
 namespace {
@@ -73,7 +74,8 @@ class IncrementSync final : public TableSync {
       for (const size_t cell : key) encode_row(bytes, batch[row].subspan(cell, 1));
       const bool is_whole = std::ranges::none_of(key, [&](size_t cell) { return batch[row][cell].is_null(); });
       if (!is_whole) bytes.append_raw(row);
-      last[keys.emplace_back(batch.arena().keep(bytes.view()))] = row;
+      const auto [entry, is_new] = last.emplace(keys.emplace_back(batch.arena().keep(bytes.view())), row);
+      if (!is_new) inherit_unchanged(batch, std::exchange(entry->second, row), row);
     }
     auto remark = batch.remarks().begin();
     for (size_t row = 0; row < batch.size(); ++row) {
@@ -84,7 +86,7 @@ class IncrementSync final : public TableSync {
         std::ranges::transform(key, gone.add_row().begin(), [&](size_t cell) { return batch[row][cell]; });
         continue;
       }
-      if (own != nullptr && !own->is_deleted) present.remarks().emplace_back(std::move(*own)).row = present.size();
+      if (own != nullptr && !own->cause.empty()) present.remarks().emplace_back(std::move(*own)).row = present.size();
       std::ranges::copy(batch[row], present.add_row().begin());
     }
   }
@@ -93,6 +95,7 @@ class IncrementSync final : public TableSync {
     Batch present(mapping_.source_columns.size());
     Batch gone(mapping_.destination.key.size());
     split(batch, present, gone);
+    fill_unchanged(context_, table_, mapping_, present);
     Spool spool(ChangedRows::kPartitions, context_.compare_bytes() / 2);
     const RangeDigests& with_rejects = table_.state().digests;
     ChangedRows rows(context_, plan_, mapping_, with_rejects.empty() ? nullptr : &with_rejects, spool, 0);

@@ -44,6 +44,7 @@ void plan_indexes(TablePlan& plan, const Schema& schema, Namespace& names) {
   TableRecord& record = plan.record;
   if (!record.created) return;
   plan_key(plan);
+  if (schema.traits().only_tells) return;
   const TableRecord earlier = record;
   std::erase_if(record.made, [](const auto& entry) { return !entry.first.starts_with("foreign"); });
   const std::vector<Index> wanted = wanted_indexes(plan);

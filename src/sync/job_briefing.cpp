@@ -8,8 +8,8 @@
 namespace syncline {
 
 JobBriefing::JobBriefing(const SyncOptions& options, Planner& planner, const Selection& selection, Target& target,
-                         Bookmark* bookmark)
-    : Briefing(options), planner_(planner), selection_(selection), target_(target), bookmark_(bookmark) {
+                         Bookmark* bookmark, PartitionMarks& marks)
+    : Briefing(options), planner_(planner), selection_(selection), target_(target), bookmark_(bookmark), marks_(marks) {
   if (bookmark == nullptr) return;
   const auto has_lost = [this](const TableName& table) { return selection_.takes(table) && !is_whole(table); };
   const auto wants = [this](const TableName& table) { return selection_.takes(table); };
@@ -58,11 +58,11 @@ Briefing::Recollection JobBriefing::recall(const TableName& table) {
   return recollection;
 }
 
-std::optional<Kind> JobBriefing::wanted_kind(const TableName& table, const std::string& column) {
+std::optional<Type> JobBriefing::wanted_type(const TableName& table, const std::string& column) {
   const TableOptions options = options_of(table);
   std::string name = styled(column, options.names);
   for (const auto& [entry, type] : options.types) {
-    if (names_column(entry, table, column, "")) return target_.schema().named_type(type).kind;
+    if (names_column(entry, table, column, "")) return target_.schema().named_type(type);
   }
   for (const auto& [entry, other] : options.renames) {
     if (names_column(entry, table, column, "")) name = other;
@@ -72,7 +72,7 @@ std::optional<Kind> JobBriefing::wanted_kind(const TableName& table, const std::
   if (existing == nullptr || (record != nullptr && record->created)) return std::nullopt;
   const auto key = [this](const std::string& each) { return target_.schema().name_key(NameUse::Column, each); };
   const auto found = std::ranges::find(existing->columns, key(name), [&](const Column& c) { return key(c.name); });
-  return found == existing->columns.end() ? std::nullopt : std::optional(found->type.kind);
+  return found == existing->columns.end() ? std::nullopt : std::optional(found->type);
 }
 
 const TableRecord* JobBriefing::record_with_ids(const TableName& table) {
@@ -89,6 +89,12 @@ bool JobBriefing::is_known(const TableName& table, const std::string& id) {
 std::vector<std::string> JobBriefing::known_ids(const TableName& table, std::int64_t known_before) {
   const TableRecord* record = record_with_ids(table);
   return record == nullptr || !known_ ? std::vector<std::string>() : known_->list(record->id(), known_before);
+}
+
+std::string JobBriefing::target_name() { return target_.identity().database + " " + target_.identity().instance; }
+
+Positions JobBriefing::take_over(const std::vector<Partition>& partitions, bool fences) {
+  return bookmark_ == nullptr ? Positions() : marks_.take_over(target_, partitions, fences && !options().dry_run);
 }
 
 }  // namespace syncline

@@ -14,9 +14,9 @@ namespace syncline {
 
 namespace {
 
-void suit_outlet(TableOptions& options, const Settings& settings, const Outlet::Traits& traits) {
+void keep_to_changes(TableOptions& options, const Settings& settings, bool can_ignore_deletes) {
   if (options.full_ddl) throw Error(ErrorKind::Usage, "--ddl full needs a database as the target");
-  if (options.deletes == Deletes::Ignore && traits.takes_changes) return;
+  if (options.deletes == Deletes::Ignore && can_ignore_deletes) return;
   if (options.deletes != Deletes::Hard && settings.contains("deletes"))
     throw Error(ErrorKind::Usage, "this target cannot keep rows that have left the source", "Give --deletes hard.");
   options.deletes = Deletes::Hard;
@@ -75,7 +75,9 @@ const Table* Planner::existing(const TableName& source) const {
 }
 
 Settings Planner::settings_of(const TableName& source) const {
-  return settings_for(source, options_, identity_.default_schema, record_of(source), own_records_);
+  Settings settings = settings_for(source, options_, identity_.default_schema, record_of(source), own_records_);
+  if (traits_.only_tells) settings.insert({"deletes", {"hard"}});
+  return settings;
 }
 
 TableName Planner::wanted_place(const TableName& source, const Settings& settings) const {
@@ -140,7 +142,9 @@ TablePlan Planner::plan(const Table& source) {
                  .options = options_for(source, settings, identity_.default_schema),
                  .mask_key = options_.mask_key.empty() && key_variable != nullptr ? key_variable : options_.mask_key};
   origin_.check_access(source, plan.options.where);
-  if (const Outlet* outlet = target_.outlet()) suit_outlet(plan.options, settings, outlet->outlet_traits());
+  const Outlet* outlet = target_.outlet();
+  if (outlet != nullptr || traits_.only_tells)
+    keep_to_changes(plan.options, settings, outlet == nullptr || outlet->outlet_traits().takes_changes);
   recall(plan, name);
   plan.adopts = options_.adopt && plan.existing && !plan.before;
   plan.approved = options_.reload;

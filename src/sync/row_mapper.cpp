@@ -41,6 +41,13 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
   auto remark = rows.remarks().begin();
   for (size_t i = 0; i < count; ++i) {
     const std::span<Value> row = rows[i];
+    const Batch::Remark* own = remark != rows.remarks().end() && remark->row == i ? &*remark++ : nullptr;
+    // What was taken from the target is in its form already.
+    const bool is_filled = own != nullptr && !own->unchanged.empty() && own->cause.empty();
+    std::vector<Value> filled;
+    if (is_filled)
+      std::ranges::transform(own->unchanged, std::back_inserter(filled),
+                             [&](size_t cell) { return std::exchange(row[cell], {}); });
     for (auto& [cell, mask] : masks_) mask.apply(row[cell], rows.arena());
     size_t zero_dates = 0;
     for (Step& step : steps_) {
@@ -49,13 +56,13 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
       if (const char* cause = step.conversion.apply(value, rows.arena())) faults_.push_back({step.cell, cause, false});
       if (value.is_null()) ++zero_dates;
     }
+    for (size_t k = 0; k < filled.size(); ++k) row[own->unchanged[k]] = filled[k];
     for (const size_t cell : required_) {
       if (row[cell].is_null()) faults_.push_back({cell, "it is NULL", true});
     }
     if (most_key_bytes_ > 0 && bytes_in(row, mapping_.destination.key) > most_key_bytes_)
       faults_.push_back({mapping_.destination.key[0], "the key is too long to index", true});
-    const Batch::Remark* own = remark != rows.remarks().end() && remark->row == i ? &*remark++ : nullptr;
-    if (own != nullptr && !own->is_deleted) {
+    if (own != nullptr && !own->is_deleted && !is_filled) {
       parcel.misfits.push_back(describe_unread(row, *own));
       faults_.clear();
       continue;

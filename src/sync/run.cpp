@@ -49,9 +49,13 @@ class Retries {
   std::uint64_t refused_ = std::numeric_limits<std::uint64_t>::max();
 };
 
+bool has_written(const RunReport& report) {
+  return std::ranges::any_of(report.tables, [](const TableReport& table) { return table.counts.written() > 0; });
+}
+
 }  // namespace
 
-RunReport run_job(const Job& job, Purpose purpose, const Environment& environment) {
+RunReport run_job(Job job, Purpose purpose, const Environment& environment) {
   const Stopwatch watch;
   RunReport report;
   Retries retries;
@@ -63,13 +67,13 @@ RunReport run_job(const Job& job, Purpose purpose, const Environment& environmen
       try {
         Attempt attempt(job, purpose, environment);
         has_connected = true;
-        attempt.run(report, tables);
+        for (attempt.run(report, tables); attempt.has_more(); attempt.run(report, {})) job.options.reload = false;
         tables = retries.review(report, cause);
         if (tables.empty()) break;
       } catch (const Error& error) {
         if (!has_connected || !retries.is_worth_retrying(error, false)) throw;
         cause = error;
-        if (tables.empty()) report = {};
+        if (tables.empty() && !has_written(report)) report = {};
       }
       // Gives a sync that is running beside a verification the time to commit.
       if (!cause && purpose == Purpose::Verify) environment.cancellation.sleep(std::chrono::milliseconds(250));
@@ -80,7 +84,7 @@ RunReport run_job(const Job& job, Purpose purpose, const Environment& environmen
     }
   } catch (...) {
     report.error = current_error();
-    if (tables.empty()) report.tables.clear();  // none was begun
+    if (tables.empty() && !has_written(report)) report.tables.clear();  // none was begun
   }
   for (TableReport& table : report.tables) table.job = job.name;
   report.seconds = watch.seconds();

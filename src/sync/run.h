@@ -6,6 +6,6 @@
 namespace syncline {
 
 // Makes attempts until each table is done or trying again is of no use. It reports every failure and throws none.
-RunReport run_job(const Job& job, Purpose purpose, const Environment& environment);
+RunReport run_job(Job job, Purpose purpose, const Environment& environment);
 
 }  // namespace syncline

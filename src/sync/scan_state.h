@@ -14,7 +14,7 @@ namespace syncline {
 // Where a table stands under a capture mode other than `scan`.
 struct Tracking {
   Capture mode = Capture::Scan;
-  std::uint64_t fingerprint = 0;  // see CapturePlan
+  std::uint64_t fingerprint = 0;  // see CapturePlan; of a shared table, that of its record
   std::uint64_t rows = 0;         // of the source
   std::uint64_t rejects = 0;
   // Under `trigger`, a receipt; under `log`, the source's. Under a cursor, the value from which rows were digested

@@ -50,6 +50,7 @@ struct TablePlan {
   bool erases_marked = false;
   bool has_writers = false;     // an application writes to the target, and must wait during a rebuild
   bool is_read_afresh = false;  // an incremental source has started from the beginning
+  bool is_shared = false;       // other runs may be writing other rows of it
   bool adopts = false;          // it may hold rows from elsewhere
   bool approved = false;        // by --reload: a change that would hold the table goes through
   size_t most_key_bytes = 0;    // 0 for no limit

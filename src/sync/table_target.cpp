@@ -41,6 +41,11 @@ bool rules_changed(const TablePlan& plan) {
          plan.record.key != before.key || plan.record.settings != before.settings;
 }
 
+// Whether those who have written a shared table since it was planned have left its definition alone.
+bool has_only_rows_of_others(const TablePlan& plan, const ScanState& stored) {
+  return plan.is_shared && plan.before && stored.tracking.fingerprint == plan.before->fingerprint();
+}
+
 }  // namespace
 
 void make_change(Schema& schema, const Table& table, const SchemaChange& change, bool dry_run, TableReport& report) {
@@ -73,7 +78,8 @@ TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan
       stream_(target, id_, 0, plan.epoch) {
   plan.bucketed = false;
   read_state();
-  const bool filled = plan.existing && target.holds_rows(plan.existing->name, "");
+  // PartitionMarks looks after a shared table's rows.
+  const bool filled = plan.existing && ((plan.is_shared && plan.before) || target.holds_rows(plan.existing->name, ""));
   if (filled && !plan.before && !context.options.adopt) refuse_if_foreign();
   // Someone may have emptied the table, or have put rows into one that we had only just made.
   if (!plan.before || (!filled && (!state_.digests.empty() || state_.rows() > 0))) {
@@ -85,6 +91,7 @@ TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan
     state_.trusted = false;
   }
   if (rules_changed(plan)) state_.mark.clear();
+  stored_rows_ = state_.tracking.rows;
   if (state_.is_tracked()) {
     state_.trusted = state_.trusted && !rules_changed(plan);
     plan.bucketed = state_.tracking.bucketed;
@@ -99,8 +106,9 @@ void TableTarget::read_state() {
   if (plan_.epoch == 0) return;
   std::vector<StoredStream> streams = target_.store().streams(id_);
   // The source's snapshot was taken after the plan's epoch was read, and may be older than what a later one covers.
-  if (streams.empty() || streams[0].epoch != plan_.epoch) throw_contended();
+  if (streams.empty()) throw_contended();
   state_ = ScanState::decode(streams[0].checkpoint);
+  if (streams[0].epoch != plan_.epoch && !has_only_rows_of_others(plan_, state_)) throw_contended();
   take_in_lanes(streams);
 }
 
@@ -130,13 +138,30 @@ void TableTarget::begin() {
 void TableTarget::claim() {
   open_ = true;
   if (dry_run_) return;
-  stream_.begin();
+  // Rows wait for their turn until the commit, so that the runs work side by side.
+  awaits_turn_ = plan_.is_shared && !has_pending_work();
+  if (awaits_turn_) {
+    target_.begin();
+    return;
+  }
+  plan_.is_shared&& plan_.before && !has_had_turn_ ? take_turn() : stream_.begin();
   StateStore& store = target_.store();
   if (std::exchange(lanes_running_, false)) take_in_lanes(store.streams(id_));
   for (const StoredStream& lane : std::exchange(lanes_, {})) {
     if (!store.advance_stream(id_, lane.part, lane.epoch)) throw_contended();
     store.remove_stream(id_, lane.part);
   }
+}
+
+void TableTarget::take_turn() {
+  has_had_turn_ = true;
+  const StoredStream stored = stream_.begin_in_turn();
+  if (stored.epoch == plan_.epoch) return;
+  const ScanState theirs = ScanState::decode(stored.checkpoint);
+  if (!has_only_rows_of_others(plan_, theirs)) throw_contended();
+  const std::uint64_t rows = state_.tracking.rows + theirs.tracking.rows;
+  state_.tracking.rows = rows - std::min(rows, std::exchange(stored_rows_, theirs.tracking.rows));
+  state_.digests.merge(theirs.digests);
 }
 
 // Where DDL commits at once, a new table's record goes before it, so that the table is known as ours. A changed
@@ -219,7 +244,11 @@ void TableTarget::join(Ties ties) { ties_ = std::move(ties); }
 
 void TableTarget::prepare() {
   if (!open_ || dry_run_) return;
+  if (std::exchange(awaits_turn_, false)) take_turn();
   Tracking& tracking = state_.tracking;
+  if (plan_.is_shared)
+    tracking.fingerprint = (record_saved_ ? plan_.record : plan_.before.value_or(plan_.record)).fingerprint();
+  stored_rows_ = tracking.rows;
   if (state_.is_tracked()) {
     state_.digests = state_.digests.unsettled_part();
     tracking.rejects = state_.digests.empty() ? 0 : target_.store().count_rejects(id_);

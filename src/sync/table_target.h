@@ -82,6 +82,7 @@ class TableTarget {
   void take_in_lanes(const std::vector<StoredStream>& streams);
   void refuse_if_foreign() const;
   void claim();
+  void take_turn();
   void define();
   void save_record();
   void run_ddl(const std::vector<SchemaChange>& changes);
@@ -100,6 +101,10 @@ class TableTarget {
   bool lanes_running_ = false;
   bool starts_afresh_ = false;
   bool open_ = false;
+  // Of a shared table.
+  bool awaits_turn_ = false;
+  bool has_had_turn_ = false;
+  std::uint64_t stored_rows_ = 0;
   // Each is true from the moment that it is done, committed or not.
   bool defined_ = false;
   bool record_saved_ = false;

@@ -9,7 +9,8 @@ from program import BINARY, Route, environment
 from tracked import Tracked
 
 from harness.databases import Mysql, Postgres, Sqlite
-from harness.servers import LOG_SETTINGS, MysqlServer, Pooler, PostgresServer
+from harness.kafka import KafkaServer, MockKafka, Topics
+from harness.servers import LOG_SETTINGS, PEERS, MysqlServer, Pooler, PostgresServer
 from harness.service import Service
 
 ENGINES = ("postgres", "mysql", "sqlite")
@@ -77,6 +78,26 @@ def mysql_server():
     Mysql(server).run("SET GLOBAL sql_select_limit = 2")
     yield server
     server.remove()
+
+
+@pytest.fixture(scope="session")
+def kafka_server():
+    server = KafkaServer() if "SYNCLINE_PEERS" in os.environ else MockKafka()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def topics(kafka_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return Topics(kafka_server)
+
+
+@pytest.fixture
+def peers():
+    if "SYNCLINE_PEERS" not in os.environ:
+        pytest.skip("it needs Apache Kafka, Debezium or Singer's taps, which ./dev test interop fetches")
+    return PEERS
 
 
 @pytest.fixture

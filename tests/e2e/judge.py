@@ -93,12 +93,13 @@ def normal(value, kind):
     return "\\x" + value.hex() if isinstance(value, bytes) else str(value)
 
 
-def differences(source, target, table, target_table=None, where="1 = 1", renamed=None):
-    """Rows that only the source has, and live rows that only the target has."""
+def differences(source, target, table, target_table=None, where="1 = 1", renamed=None, alike=True):
+    """Rows that only the source has, and live rows that only the target has. Unless `alike`, types may differ even
+    within one engine."""
     target_table = target_table or table
     types, target_types = source.columns(table), target.columns(target_table)
     target_names = [(renamed or {}).get(name, name) for name in types]
-    same_engine = source.engine == target.engine
+    same_engine = alike and source.engine == target.engine
     left = dump(source, table, list(types), where, same_engine)
     live = f"{DELETED_AT} IS NULL" if DELETED_AT in target_types else "1 = 1"
     right = dump(target, target_table, target_names, live, same_engine)

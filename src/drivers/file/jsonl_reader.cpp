@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <unordered_map>
-
 #include "base/error.h"
 #include "base/strings.h"
 #include "drivers/file/text_readers.h"
@@ -29,7 +27,7 @@ class JsonlParser {
       taken = std::min(end + (end + 1 == feed ? 2 : 1), text.size());
       if (!record.empty()) add(record, line, records);
     }
-    records.names = names_;
+    records.names = members_.names();
     return taken;
   }
 
@@ -41,26 +39,17 @@ class JsonlParser {
                   "Convert it first, as with jq -c '.[]' for an array.");
     }
     const size_t first = records.cells.size();
-    const size_t known = names_.size();
+    const size_t known = members_.names().size();
     try {
       add_members(record, records);
     } catch (const Malformed& malformed) {
       records.cells.resize(std::min(records.cells.size(), first + known));
-      for (; names_.size() > known; names_.pop_back()) places_.erase(names_.back());
+      members_.keep_first(known);
       records.add_flaw(line, malformed.cause, record);
     } catch (const Error& error) {
       throw Error(error.kind(), fmt::format("{}{}: {}", records.origin, line, error.what()));
     }
     records.end_record(line);
-  }
-
-  size_t place_of(std::string_view name, size_t expected) {
-    if (expected < names_.size() && names_[expected] == name) return expected;
-    const auto [entry, is_new] = places_.emplace(name.empty() ? "c0" : name, names_.size());
-    if (is_new && names_.size() == records::kMostColumns)
-      throw Error(ErrorKind::Failed, fmt::format("there are more than {} columns", records::kMostColumns));
-    if (is_new) names_.push_back(entry->first);
-    return entry->second;
   }
 
   // The two marks are those of JsonlEncoder.
@@ -73,25 +62,17 @@ class JsonlParser {
 
   void add_members(std::string_view record, Records& records) {
     if (!record.starts_with('{')) throw Malformed{"it is no JSON object"};
-    const size_t first = records.cells.size();
-    records.cells.resize(first + names_.size());
     json::document document =
         or_malformed(parser_.iterate(record.data(), record.size(), record.size() + TextChunks::kPadding));
-    size_t place = SIZE_MAX;
-    for (auto member : or_malformed(document.get_object())) {
-      place = place_of(or_malformed(member.unescaped_key()), place + 1);
-      if (first + place >= records.cells.size()) records.cells.resize(first + place + 1);
-      if (records.cells[first + place].form() != Form::Absent) throw Malformed{"it has a name twice"};
-      json::value value = or_malformed(member.value());
+    members_.read(or_malformed(document.get_object()), records.cells, [&](size_t /*place*/, json::value value) {
       const std::string_view token = value.raw_json_token();
-      records.cells[first + place] = with_marks(records::json_cell(value, document, records.arena), token);
-    }
+      return with_marks(records::json_cell(value, document, records.arena), token);
+    });
     if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) throw Malformed{"something follows the object"};
   }
 
   json::parser parser_;
-  std::vector<std::string> names_;
-  std::unordered_map<std::string, size_t> places_;
+  records::Members members_;
   bool is_first_ = true;
 };
 

@@ -67,6 +67,10 @@ class MysqlTarget final : public sql::SqlTarget {
 
   void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
 
+  void limit_stalls(int seconds) override {
+    connection_.execute(fmt::format("SET SESSION wait_timeout = {0}, net_read_timeout = {0}", seconds));
+  }
+
   void set_origin(int site) override { connection_.execute(fmt::format("SET @syncline_origin = {}", site)); }
   bool try_lock(int number) override {
     return connection_.query(fmt::format("SELECT GET_LOCK({}, 0)", lock_name(number)))[0][0] == "1";

@@ -57,7 +57,8 @@ class PostgresTarget final : public sql::SqlTarget {
     connection_.begin("BEGIN ISOLATION LEVEL READ COMMITTED");
     connection_.execute(
         fmt::format("SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL lock_timeout = '10s'; SET LOCAL tcp_keepalives_idle = 30;"
-                    "SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6;{}",
+                    "SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6;{}{}",
+                    stall_limit_,
                     connection_.facts().version >= 140000 ? "SET LOCAL client_connection_check_interval = '1s'" : ""));
   }
 
@@ -69,6 +70,10 @@ class PostgresTarget final : public sql::SqlTarget {
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
     connection_.transact([&] { read_rows(connection_, request, sink); });
+  }
+
+  void limit_stalls(int seconds) override {
+    stall_limit_ = fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s';", seconds);
   }
 
   // An application is writing too. In a deadlock, this gives up before the server picks a victim.
@@ -119,6 +124,7 @@ class PostgresTarget final : public sql::SqlTarget {
   PostgresSchema schema_;
   sql::Store store_;
   std::vector<std::string> restorations_;
+  std::string stall_limit_;
 };
 
 }  // namespace

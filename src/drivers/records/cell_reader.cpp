@@ -59,12 +59,12 @@ CellReader::CellReader(Reading reading)
 std::optional<Value> CellReader::read(const Cell& cell, Arena& arena) {
   const Form form = cell.form();
   if (form == Form::Null && reading_.null_is_json) return Value::of_text("null");
-  if (form == Form::Absent || form == Form::Null) return Value();
+  if (form <= Form::Null) return Value();
   if (reading_.is_inherited) return read_inherited(cell, arena);
   const Kind kind = reading_.type.kind;
   if (kind == Kind::Text) return Value::of_text(arena.keep(cell.text()));
   if (kind == Kind::Json) return read_json(cell, arena);
-  if (kind == Kind::Bytes) {
+  if (kind == Kind::Bytes || kind == Kind::Geometry) {
     if (form == Form::Blank) return Value();
     return form != Form::Text && is_hex_bytes(cell.text()) ? bytes_of(cell.text(), arena)
                                                            : Value::of_blob(arena.keep(cell.text()));

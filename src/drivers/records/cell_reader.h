@@ -24,6 +24,7 @@ class CellReader {
 
   // Empty if the cell is no value of the type. Its bytes go into the arena.
   std::optional<Value> read(const Cell& cell, Arena& arena);
+  [[nodiscard]] const Reading& reading() const { return reading_; }
 
  private:
   std::optional<Value> read_typed(std::string_view text, Form form, Arena& arena);

@@ -91,11 +91,17 @@ class Inference {
       throw Error(ErrorKind::Failed, fmt::format("{} has more than {} columns", outline_.name.display(), kMostColumns));
     const auto former = std::ranges::find(recalled_.columns, name, &Column::name);
     const auto declared = outline_.declared.find(name);
+    const std::string former_type = former == recalled_.columns.end() ? "" : former->type.native;
+    const std::optional<Type> wanted = briefing_.wanted_type(outline_.name, name);
     Facts& facts = facts_.emplace_back(
-        Facts{{former == recalled_.columns.end() ? "" : former->type.native, briefing_.wanted_kind(outline_.name, name),
+        Facts{{former_type, wanted ? std::optional(wanted->kind) : std::nullopt,
                declared == outline_.declared.end() ? std::nullopt : std::optional(declared->second)}});
     if (outline_.inherited.contains(name))
       facts.inherited.emplace(Reading{.type = outline_.inherited.at(name), .is_inherited = true});
+    const auto expected = outline_.expected.find(name);
+    if (expected != outline_.expected.end() && !wanted &&
+        (former_type.empty() || former_type == expected->second.native))
+      facts.inherited.emplace(Reading{.type = expected->second});
     names_.push_back(name);
     return entry->second;
   }
@@ -161,7 +167,7 @@ class Inference {
 
   Reading choose(size_t column, const Conventions& conventions) {
     const std::string& name = names_[column];
-    if (facts_[column].inherited) return {.type = outline_.inherited.at(name), .is_inherited = true};
+    if (const std::optional<CellReader>& inherited = facts_[column].inherited) return inherited->reading();
     Profile::Choice choice = facts_[column].profile.choose(conventions, records_ - flaws_);
     const std::string place = fmt::format("column {} of {}", name, outline_.name.display());
     if (!choice.doubt.empty()) {

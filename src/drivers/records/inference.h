@@ -10,6 +10,7 @@ struct Outline {
   TableName name;
   std::map<std::string, Type> declared;   // a cell that does not fit is a reject
   std::map<std::string, Type> inherited;  // it holds only if all cells fit
+  std::map<std::string, Type> expected;   // the same, and only if the column has had no other
   std::vector<std::string> key;
   std::vector<std::string> columns;  // that it has even without a record
   bool is_key_distinct = false;

@@ -74,4 +74,24 @@ Cell json_cell(json::value value, json::document& document, Arena& arena) {
   return {Decimal::is_special(token) ? Form::Real : scalar_form(token), token};
 }
 
+size_t Members::look_up(std::string_view name) {
+  const auto [entry, is_new] = places_.emplace(name.empty() ? "c0" : name, names_.size());
+  if (is_new && names_.size() == kMostColumns)
+    throw Error(ErrorKind::Failed, fmt::format("there are more than {} columns", kMostColumns));
+  if (is_new) names_.push_back(entry->first);
+  return entry->second;
+}
+
+void Members::keep_first(size_t count) {
+  for (; names_.size() > count; names_.pop_back()) places_.erase(names_.back());
+}
+
+json::document& JsonReader::open(std::string_view text) {
+  padded_.clear();
+  padded_.append(text);
+  padded_.room(simdjson::SIMDJSON_PADDING);
+  return document_ = or_malformed(
+             parser_.iterate(padded_.view().data(), text.size(), text.size() + simdjson::SIMDJSON_PADDING));
+}
+
 }  // namespace syncline::records

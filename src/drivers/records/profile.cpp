@@ -174,7 +174,7 @@ unsigned Profile::fits(std::string_view text, Form form) {
 
 void Profile::add(const Cell& cell) {
   const Form form = cell.form();
-  if (form == Form::Absent) return;
+  if (form < Form::Null) return;
   ++cells_;
   has_null_ = has_null_ || form == Form::Null;
   has_json_ = has_json_ || form == Form::Json;

@@ -38,6 +38,13 @@ void RecordSource::put(Readable readable) {
   tables_[name] = std::move(readable);
 }
 
+void RecordSource::add_silent(const TableName& table, const std::vector<std::string>& columns) {
+  Table listed{.name = table};
+  for (const std::string& name : columns) listed.columns.push_back({.name = name});
+  put({std::move(listed)});
+  reading_.silent.insert(table);
+}
+
 void RecordSource::check_access(const Table& table, const std::string& filter) {
   if (const std::optional<Error>& error = tables_.at(table.name).error) throw Error(*error);
   if (!filter.empty())

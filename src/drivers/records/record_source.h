@@ -41,6 +41,8 @@ class RecordSource : public Source, public Intake {
   // `make` is called only if the job takes the table, and its failure is the table's own. It may give nothing.
   void add(const Table& table, const std::function<std::optional<Readable>()>& make);
   void put(Readable readable);
+  // Lists a table of which this snapshot has no news.
+  void add_silent(const TableName& table, const std::vector<std::string>& columns);
 
  private:
   Identity identity_;

@@ -20,7 +20,8 @@ constexpr int kMostNesting = 256;
 
 // What its way of writing says about a value.
 enum class Form : std::uint8_t {
-  Absent,  // the record does not mention the column
+  Absent,     // the record does not mention the column
+  Unchanged,  // as in the last record with its key
   Null,
   Blank,    // NULL, unless the column is text
   Bare,     // of CSV: it may be anything, and may have spaces around it

@@ -39,8 +39,10 @@ class TypedRead {
     const std::span<const Cell> cells = records[record];
     const std::span<Value> row = batch_.add_row();
     std::optional<Batch::Remark> remark = own == nullptr ? std::nullopt : std::optional(std::move(*own));
+    std::vector<size_t> unchanged;
     for (size_t i = 0; i < row.size(); ++i) {
       if (places_[i] >= cells.size()) continue;
+      if (cells[places_[i]].form() == Form::Unchanged) unchanged.push_back(i);
       if (const std::optional<Value> value = readers_[i].read(cells[places_[i]], batch_.arena())) {
         row[i] = *value;
       } else if (!remark) {
@@ -50,6 +52,13 @@ class TypedRead {
                                        column.name, column.type.base),
                   .text = text_of(records.names, cells)};
       }
+    }
+    if (!remark && !unchanged.empty()) {
+      remark = {.has_bad_value = true,
+                .cause = fmt::format("{}{}: column {} is left out as unchanged, and its last value is not at hand",
+                                     records.origin, records.entries[record].line, request_.columns[unchanged[0]].name),
+                .text = text_of(records.names, cells),
+                .unchanged = std::move(unchanged)};
     }
     if (!remark) return;
     remark_bytes_ += sizeof *remark + remark->cause.size() + remark->text.size();

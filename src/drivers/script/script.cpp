@@ -28,17 +28,6 @@ std::string read_source(const std::string& path) {
   return source;
 }
 
-Json read_secrets(const SyncOptions& options) {
-  Json secrets = Json::object();
-  for (const std::string& name : options.secrets) {
-    const char* value = std::getenv(name.c_str());
-    if (value == nullptr)
-      throw Error(ErrorKind::Usage, "a variable that --secret names is not set", "Give its name, not its value.");
-    secrets[name] = value;
-  }
-  return secrets;
-}
-
 // The engine keeps no place for a thrown value that is no Error. Gives 0 unless only one statement can have thrown it.
 long line_of_throw(const std::string& source, std::string_view message) {
   static const std::regex statement(R"(\bthrow\b[\s(]{0,80}(new\s{1,9}\w{0,40}Error\b|["'`]([^"'`\\$\n]{0,200}))?)");
@@ -103,7 +92,7 @@ Script::Script(const std::string& path, const SyncOptions& options, const std::s
       source_(read_source(path)),
       call_seconds_(static_cast<double>(options.script_seconds)),
       cancellation_(cancellation) {
-  const Json secrets = read_secrets(options);
+  const Json secrets = options.secret_values();
   const std::filesystem::path file = path;
   core_ = std::make_shared<Core>(file.filename(), std::vector<std::string>(secrets.begin(), secrets.end()),
                                  std::move(job_host));

@@ -31,8 +31,13 @@ class InnerBriefing final : public Briefing {
     if (known.key.empty() && !known.columns.empty()) key_alone.columns.push_back({.name = known.columns[0].name});
     return key_alone;
   }
-  std::optional<Kind> wanted_kind(const TableName& table, const std::string& column) override {
-    return options_of(table).transform.empty() ? outer_.wanted_kind(table, column) : std::nullopt;
+  std::optional<Type> wanted_type(const TableName& table, const std::string& column) override {
+    return options_of(table).transform.empty() ? outer_.wanted_type(table, column) : std::nullopt;
+  }
+  [[nodiscard]] Use use() const override { return outer_.use(); }
+  std::string target_name() override { return outer_.target_name(); }
+  Positions take_over(const std::vector<Partition>& partitions, bool fences) override {
+    return outer_.take_over(partitions, fences);
   }
   bool was_incremental() override { return outer_.was_incremental(); }
   std::string state() override { return outer_.state(); }
@@ -76,6 +81,7 @@ class TransformedSource final : public records::RecordSource {
   void acknowledge() override {
     if (inner_->intake() != nullptr) inner_->intake()->acknowledge();
   }
+  bool await() override { return inner_->intake()->await(); }
   std::vector<std::string> other_objects() override { return inner_->other_objects(); }
   void check_access(const Table& table, const std::string& filter) override {
     transformed_.contains(table.name) ? RecordSource::check_access(table, "") : inner_->check_access(table, filter);
@@ -96,7 +102,7 @@ class TransformedSource final : public records::RecordSource {
     };
     for (const Table& table : tables) {
       const TableOptions options = briefing.options_of(table.name);
-      if (options.transform.empty() || !briefing.takes(table)) {
+      if (options.transform.empty() || !briefing.takes(table) || table.columns.empty()) {
         put({table, [this](const ReadRequest& request, const BatchSink& sink) { inner_->read(request, sink); }});
         continue;
       }

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "data/decimal.h"
 #include "data/temporal.h"
+#include "data/text_form.h"
 #include "drivers/sql/clauses.h"
 
 namespace syncline::sql {
@@ -35,6 +36,13 @@ std::string unless_unix_time(const std::string& column, int hours_ahead) {
   return condition;
 }
 
+std::string own_clock(int hours_ahead) {
+  const std::int64_t now = temporal::now() / temporal::kMicrosPerSecond * temporal::kMicrosPerSecond;
+  Buffer scratch;
+  return std::string(
+      text_form(Value::of_integer(now + temporal::micros_of(hours_ahead, 0, 1, 0)), Kind::Timestamp, scratch));
+}
+
 // A float's text is rounded, perhaps upwards.
 std::string lower_bound(const std::string& value, const Type& type) {
   const auto real = type.kind == Kind::Float || type.loose ? parse_number<double>(value) : std::nullopt;
@@ -48,15 +56,18 @@ std::string SqlCursors::highest(const Table& table, const Column& cursor, int sk
                                 std::optional<int> most_hours_ahead) {
   const std::string name = session_.quote(cursor.name);
   std::string condition = "IS NOT NULL";
-  if (most_hours_ahead && !is_number(cursor.type))
-    condition = "<= " + fmt::format(fmt::runtime(dialect_.clock), *most_hours_ahead);
+  if (most_hours_ahead && !is_number(cursor.type)) {
+    condition = "<= " + (dialect_.clock.empty() ? session_.text_literal(own_clock(*most_hours_ahead))
+                                                : fmt::format(fmt::runtime(dialect_.clock), *most_hours_ahead));
+  }
   if (most_hours_ahead && (is_number(cursor.type) || cursor.type.loose))
     condition += unless_unix_time(name, *most_hours_ahead);
   const TextRows rows =
       skipped == 0
           ? dialect_.query(table, fmt::format("SELECT max({})", name), fmt::format("WHERE {} {}", name, condition))
           : dialect_.query(table, "SELECT " + name,
-                           fmt::format("WHERE {} {} ORDER BY 1 DESC LIMIT 1 OFFSET {}", name, condition, skipped));
+                           fmt::format("WHERE {} {} ORDER BY 1 DESC {}", name, condition,
+                                       fmt::format(fmt::runtime(dialect_.nth_row), skipped)));
   // A loose column may hold anything, and what is not plain text is of no use as a bound.
   const auto plain = [](char c) { return c >= ' ' && c <= '~'; };
   return rows.empty() || !std::ranges::all_of(rows[0][0], plain) ? "" : rows[0][0];

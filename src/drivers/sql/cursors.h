@@ -11,9 +11,10 @@ namespace syncline::sql {
 class SqlCursors final : public Cursors {
  public:
   struct Dialect {
-    std::string clock;  // a pattern for the present time plus {} hours
+    std::string clock;  // a pattern for the present time plus {} hours; if empty, our own clock serves
     // Runs a query on the table, which stands in it between `select` and `rest`.
     std::function<TextRows(const Table&, const std::string& select, const std::string& rest)> query;
+    std::string nth_row = "LIMIT 1 OFFSET {}";
   };
 
   SqlCursors(const Session& session, Dialect dialect) : session_(session), dialect_(std::move(dialect)) {}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/type.h"
+
+namespace syncline::odbc {
+
+// What ODBC leaves open, or a driver would bend, for one family of databases.
+struct Dialect {
+  // How the columns of some types are read.
+  struct Rule {
+    std::string_view names;  // in lower case, with | between them; a * at the end stands for any rest
+    Kind kind = Kind::Text;
+    std::string_view select = "{}";
+  };
+
+  std::string_view names;         // as in Rule, of which the database's or the driver's name contains one
+  std::string_view options;       // of the connection string, unless the user gives others
+  std::string_view session;       // statements, with ; between them
+  std::string_view schema_query;  // gives the default schema
+  std::string_view nth_row = "OFFSET {} ROWS FETCH NEXT 1 ROWS ONLY";
+  bool trusts_sizes = true;
+  bool has_odd_dates = false;
+  bool is_loose = false;  // any column may hold any value
+  std::vector<Rule> rules;
+
+  [[nodiscard]] const Rule* rule_for(const std::string& type_name) const;
+};
+
+const Dialect& dialect_of(std::string_view name);
+
+}  // namespace syncline::odbc

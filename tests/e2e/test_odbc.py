@@ -1,0 +1,140 @@
+"""odbc: through Debian's drivers, with each test of the conformance suite that a source of this kind can take."""
+
+import random
+
+import pytest
+import test_conformance
+import values
+from program import Route, finish, syncline
+from test_types import create, replace
+
+from harness.servers import wait_until
+
+pytestmark = pytest.mark.modes("scan cursor", spread=True)
+DIFFERENCES = {
+    "test_a_table_from_another_source_is_refused",  # ODBC knows a database only by its address
+    "test_a_key_that_changes_only_its_spelling",  # it has no route
+}
+globals().update(
+    {name: test for name, test in vars(test_conformance).items() if name[:5] == "test_" and name not in DIFFERENCES}
+)
+
+
+@pytest.fixture
+def route(route):
+    if getattr(route.source, "mode", "scan") not in ("scan", "cursor"):
+        pytest.skip("ODBC offers scan and cursor")
+    route.source.address = route.source.odbc
+    return route
+
+
+@pytest.mark.modes("scan", spread=True)
+def test_h17_long_values_arrive_in_full(route):
+    text, data = {"postgres": ("text", "bytea"), "mysql": ("longtext", "longblob")}.get(
+        route.source.engine, ("text", "blob")
+    )
+    route.source.run(f"CREATE TABLE t (id integer PRIMARY KEY, s {text}, b {data})")
+    sizes = [0, 1, *range(508, 516), *range(1020, 1028), *range(2046, 2051), 4096, 4097, 200_000]
+    rng = random.Random(1)
+    route.source.insert("t", [(size, "é" * size, rng.randbytes(size)) for size in sizes])
+    route.source.insert("t", [(-size, "a" * (size % 2) + "🦊" * (size // 2), None) for size in sizes[1:]])
+    route.source.insert("t", [(300_000 + n, "short", b"") for n in range(3000)] + [(400_000, "z" * 5000, b"z" * 5000)])
+    route.step("SELECT 1")
+    assert route.target.value("SELECT s FROM t WHERE id = 200000") == "é" * 200_000
+
+
+@pytest.mark.modes("scan")
+def test_every_type_arrives_exactly(route):
+    if route.source.engine == "postgres":
+        route.source.run(values.POSTGRES_SETUP)
+    types = {"postgres": values.POSTGRES_BINARY, "mysql": values.MYSQL, "sqlite": values.SQLITE}[route.source.engine]
+    # These come in another form, which the next test shows.
+    tables = {
+        "t": {
+            name: make
+            for name, make in types.items()
+            if not name.startswith(("bit", "point", "geom")) and "[" not in name
+        }
+    }
+    create(route.source, tables)
+    replace(route.source, tables, random.Random(1), range(120))
+    route.sync()
+    route.check(alike=False)
+    assert route.sync().counts() == (0, 0, 0, 0)
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="postgres mysql", target="postgres")
+def test_values_that_odbc_has_no_form_for(route):
+    if route.source.engine == "postgres":
+        route.source.run(
+            "CREATE TABLE t (a int[], b timestamp, c timestamptz, d numeric, e float8, f bit(3)); INSERT INTO t VALUES"
+            " ('{1,NULL}', 'infinity', '0044-03-15 12:00+00 BC', 1e40 + 0.0000000001, 'NaN', '010')"
+        )
+        expected = ("[1,null]", "infinity", "0044-03-15 12:00:00+00 BC", f"{10 ** 40}.0000000001", "NaN", "010")
+    else:
+        route.source.run("CREATE TABLE t (a bit(9), b date, c point); INSERT INTO t VALUES (300, 0, POINT(0, 0))")
+        expected = ("300", None, "\\x000000000101" + "0" * 38)
+    route.sync()
+    assert route.target.query("SELECT * FROM t") == [expected]
+
+
+@pytest.mark.modes("scan", spread=True)
+def test_names_in_any_script_filters_and_verify(route):
+    route.source.run(
+        'CREATE TABLE "bé_中 ""x" ("ключ" integer PRIMARY KEY, "a?{b}" varchar(9));'
+        'CREATE TABLE "béy中 ""x" (other integer PRIMARY KEY);'
+        """INSERT INTO "bé_中 ""x" VALUES (1, 'é?'), (2, 'no')"""
+    )
+    route.step("SELECT 1")
+    route.command("verify")
+    route.target.run("""UPDATE "bé_中 ""x" SET "a?{b}" = 'off' """)
+    route.command("verify", status=4)
+    route.command("verify", "--repair")
+    assert route.sync("--table", "bé_*", "--where", """"a?{b}" = 'é?'""").counts() == (0, 0, 1, 0)
+    assert "--where" in route.sync("--table", "bé_*", "--where", "no such", status=2).err
+    assert len(syncline("inspect", route.source.address, "--json").json["tables"]) == 2
+
+
+@pytest.mark.modes("cursor")
+def test_following(route):
+    route.step(test_conformance.SIMPLE)
+    follower = route.start("--follow")
+    route.source.run("UPDATE t SET v = 'z' WHERE id = 1")
+    wait_until(lambda: route.target.count("t", "v = 'z'"), "the update")
+    follower.terminate()
+    finish(follower)
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="postgres", target="sqlite")
+def test_a_read_that_is_not_complete_deletes_nothing(route):
+    user = f"reader_{route.source.name}"
+    route.source.run(
+        f"CREATE TABLE t AS SELECT n id FROM generate_series(1, 9000) n; CREATE VIEW v AS SELECT id, 1 / id q FROM t;"
+        f"CREATE USER {user} PASSWORD 'a;b}}s3cret'; GRANT SELECT ON t, v TO {user}"
+    )
+    route.source.address = route.source.odbc.replace("UID=postgres", f"UID={user};PWD={{a;b}}}}s3cret}}")
+    route.sync("--table", "t", "--table", "v")
+    route.source.run("INSERT INTO t VALUES (0); ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+    failed = route.sync(status=1).err
+    assert "row-level security" in failed and "division by zero" in failed
+    assert route.target.count("t") == route.target.count("v") == 9000
+    route.source.address = route.source.address.replace("s3cret", "s3cret2")
+    refused = route.sync(status=1)
+    assert "password" in refused.err and "s3cret" not in refused.err + refused.out
+
+
+def test_a_dsn_and_wrong_addresses(database, tmp_path):
+    route = Route(database("postgres"), database("sqlite"))
+    route.source.run("CREATE TABLE t (b boolean); INSERT INTO t VALUES (true)")
+    settings = f"Driver=PostgreSQL Unicode\nServername=127.0.0.1\nPort={route.source.server.port}\nUsername=postgres"
+    (tmp_path / "odbc.ini").write_text(f"[shop]\n{settings}\nDatabase={route.source.name}\n")
+    route.source.address = "odbc:DSN=shop"
+    route.sync(env={"ODBCINI": str(tmp_path / "odbc.ini")})
+    assert route.target.columns("t") == {"b": "boolean"}
+    assert "odbcinst" in route.sync(status=1).err
+    assert "NAME=VALUE" in syncline("sync", "odbc:shop", route.target.address, status=2).err
+    assert "only be a source" in syncline("sync", route.target.address, route.source.odbc, status=2).err
+    syncline("sync", f"odbc:Driver=SQLite3;Database={tmp_path}/none.db", route.target.address, status=1)
+    assert not (tmp_path / "none.db").exists()
