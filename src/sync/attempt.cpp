@@ -115,6 +115,7 @@ std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& sel
   JobBriefing briefing(options, planner, selection, *target_, bookmark_ ? &*bookmark_ : nullptr, marks_);
   intake->brief(briefing);
   std::vector<Table> tables = source_->snapshot();
+  if (briefing.has_rewound()) throw Error(ErrorKind::Transient, "the target has lost a table's rows");
   const Outlet* outlet = target_->outlet();
   if (outlet != nullptr && intake->reading().is_incremental && !outlet->outlet_traits().folder.empty()) {
     throw Error(ErrorKind::Usage, "an incremental read needs a database as its target",

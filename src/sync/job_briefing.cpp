@@ -94,7 +94,15 @@ std::vector<std::string> JobBriefing::known_ids(const TableName& table, std::int
 std::string JobBriefing::target_name() { return target_.identity().database + " " + target_.identity().instance; }
 
 Positions JobBriefing::take_over(const std::vector<Partition>& partitions, bool fences) {
-  return bookmark_ == nullptr ? Positions() : marks_.take_over(target_, partitions, fences && !options().dry_run);
+  if (bookmark_ == nullptr) return {};
+  std::set<TableName> seen;
+  for (const Partition& partition : partitions) {
+    const TableRecord* record = planner_.record_of(partition.table);
+    if (record != nullptr && !options().dry_run && seen.insert(partition.table).second &&
+        marks_.rewind_if_lost(target_, *record, planner_.existing(partition.table)))
+      has_rewound_ = true;
+  }
+  return marks_.take_over(target_, partitions, fences && !options().dry_run);
 }
 
 }  // namespace syncline

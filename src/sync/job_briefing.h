@@ -29,6 +29,9 @@ class JobBriefing final : public Briefing {
   std::string target_name() override;
   Positions take_over(const std::vector<Partition>& partitions, bool fences) override;
 
+  // Then the planner's picture of the target is out of date.
+  [[nodiscard]] bool has_rewound() const { return has_rewound_; }
+
  private:
   // Whether the target still has what it got of this table.
   bool is_whole(const TableName& table);
@@ -42,6 +45,7 @@ class JobBriefing final : public Briefing {
   PartitionMarks& marks_;
   std::optional<KnownIds> known_;
   std::map<TableName, bool> is_whole_;
+  bool has_rewound_ = false;
 };
 
 }  // namespace syncline

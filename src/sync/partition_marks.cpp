@@ -56,15 +56,21 @@ Positions PartitionMarks::take_over(Target& target, const std::vector<Partition>
   return positions;
 }
 
+bool PartitionMarks::rewind_if_lost(Target& target, const TableRecord& record, const Table* existing) const {
+  const std::vector<StoredStream> streams =
+      starts_afresh_ ? std::vector<StoredStream>() : target.store().streams(record.id());
+  if (streams.empty() || ScanState::decode(streams[0].checkpoint).rows() == 0) return false;
+  if (existing != nullptr && target.holds_rows(existing->name, "")) return false;
+  start_over(target, id_of(source_, record.source_table), record.id(), streams[0].epoch);
+  return true;
+}
+
 void PartitionMarks::check(Target& target, std::span<Task* const> tasks) const {
   for (const Task* task : tasks) {
     const TablePlan& plan = task->plan;
-    if (!plan.is_shared || plan.epoch == 0 || plan.other_source || starts_afresh_) continue;
-    const std::vector<StoredStream> streams = target.store().streams(plan.record.id());
-    if (streams.empty() || ScanState::decode(streams[0].checkpoint).rows() == 0) continue;
-    if (plan.existing && target.holds_rows(plan.existing->name, "")) continue;
-    start_over(target, id_of(source_, plan.source.name), plan.record.id(), streams[0].epoch);
-    throw Error(ErrorKind::Transient, "the target has lost the rows of " + plan.source.name.display());
+    if (plan.is_shared && plan.epoch > 0 && !plan.other_source &&
+        rewind_if_lost(target, plan.record, plan.existing ? &*plan.existing : nullptr))
+      throw Error(ErrorKind::Transient, "the target has lost the rows of " + plan.source.name.display());
   }
 }
 

@@ -23,7 +23,9 @@ class PartitionMarks {
 
   // Both outside a transaction. See Briefing::take_over.
   Positions take_over(Target& target, const std::vector<Partition>& partitions, bool fences);
-  // If the target has lost a table's rows, it puts all its partitions back and throws ErrorKind::Transient.
+  // Puts all of a table's partitions back if the target has lost its rows, and gives whether it has.
+  bool rewind_if_lost(Target& target, const TableRecord& record, const Table* existing) const;
+  // The same for tables that are about to be written. It then throws ErrorKind::Transient.
   void check(Target& target, std::span<Task* const> tasks) const;
 
   // Writes those that are new, in a transaction that it opens if need be and leaves open. Gives whether it has. Throws

@@ -133,6 +133,7 @@ def test_two_followers_share_the_partitions_and_see_new_topics(inlet):
         wait_until(lambda: table in inlet.target.tables() and inlet.target.count(table) == ids[-1] + 1, "the rows")
 
     spread = int(not hasattr(inlet.topics.server, "admin"))  # a real broker gives a new topic one partition
+    inlet.topics.address += "?session.timeout.ms=6000"
     followers = [inlet.start_receiving("--follow") for _ in range(2)]
     send("t", range(8))
     send("u", range(8))

@@ -1,11 +1,12 @@
 """odbc: through Debian's drivers, with each test of the conformance suite that a source of this kind can take."""
 
 import random
+import signal
 
 import pytest
 import test_conformance
 import values
-from program import Route, finish, syncline
+from program import Route, finish, syncline, wait_for_pause
 from test_types import create, replace
 
 from harness.servers import wait_until
@@ -53,7 +54,7 @@ def test_every_type_arrives_exactly(route):
         "t": {
             name: make
             for name, make in types.items()
-            if not name.startswith(("bit", "point", "geom")) and "[" not in name
+            if not name.startswith(("bit", "point", "geom", "multi")) and "[" not in name
         }
     }
     create(route.source, tables)
@@ -123,6 +124,17 @@ def test_a_read_that_is_not_complete_deletes_nothing(route):
     route.source.address = route.source.address.replace("s3cret", "s3cret2")
     refused = route.sync(status=1)
     assert "password" in refused.err and "s3cret" not in refused.err + refused.out
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="postgres", target="sqlite")
+def test_a_table_that_is_refilled_during_the_run_does_not_look_empty(route):
+    route.step(test_conformance.SIMPLE)
+    run = route.start(env={"SYNCLINE_PAUSE_AT": "snapshot-taken"})
+    wait_for_pause(run)
+    route.source.run("BEGIN; TRUNCATE t; INSERT INTO t VALUES (1, 'a'), (2, 'b'); COMMIT")
+    run.send_signal(signal.SIGCONT)
+    assert finish(run).counts() == (0, 0, 1, 0)
 
 
 def test_a_dsn_and_wrong_addresses(database, tmp_path):

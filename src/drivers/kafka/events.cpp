@@ -59,7 +59,6 @@ Cell cell_at(const std::vector<Cell>& cells, size_t place) { return place < cell
 
 void Events::add(const Reader::Message& message, Briefing& briefing) {
   briefing_ = &briefing;
-  if (!named_key_) named_key_ = briefing.options_of(table_).key;
   const size_t known = members_.names().size();
   try {
     take(message);
@@ -82,7 +81,7 @@ void Events::take(const Reader::Message& message) {
   }
   if (value.payload.empty() || value.payload == "null") {
     if (message.key) take_key(*message.key);
-    const std::vector<size_t> named = records::key_cells(*named_key_, table_, members_.names());
+    const std::vector<size_t> named = records::key_cells(named_key_, table_, members_.names());
     const auto has_it = [this](size_t place) { return cell_at(key_cells_, place).form() > Form::Null; };
     // Under another key, only the delete before it can tell the row.
     if (!key_cells_.empty() && std::ranges::all_of(named, has_it)) spool_.add(message.offset, key_cells_, true);
@@ -124,31 +123,33 @@ void Events::take_key(std::string_view key) {
 
 void Events::take_change(const Envelope& envelope, const Field* schema, std::int64_t offset) {
   const bool deletes = envelope.operation == "d";
-  if (envelope.operation == "u" || deletes) {
-    if (key_cells_.empty() && named_key_->empty())
-      throw Malformed{"it changes a row, but has no key; name the key's columns with --key"};
-  }
-  if (deletes && named_key_->empty()) return spool_.add(offset, key_cells_, true);
-  cells_.resize(std::max(cells_.size(), key_cells_.size()));
+  std::vector<Cell> before;
+  if (!named_key_.empty() && !envelope.before.empty()) read_row(envelope.before, schema, before);
+  const std::vector<size_t> named = records::key_cells(named_key_, table_, members_.names());
+  if ((deletes || envelope.operation == "u") && key_cells_.empty() && named.empty())
+    throw Malformed{"it changes a row, but has no key; name the key's columns with --key"};
+  if (deletes && named.empty()) return spool_.add(offset, key_cells_, true);
+  cells_.resize(members_.names().size());
+  const bool may_have_markers = envelope.operation != "r" && connector_ != "syncline";
   for (size_t place = 0; place < cells_.size(); ++place) {
     if (cell_at(key_cells_, place).form() != Form::Absent) cells_[place] = key_cells_[place];
-    if (envelope.operation != "r" && connector_ != "syncline" && is_unchanged(cells_[place].text()))
-      cells_[place] = {Form::Unchanged, ""};
+    if (may_have_markers && is_unchanged(cells_[place].text())) cells_[place] = {Form::Unchanged, ""};
   }
-  if (!named_key_->empty() && (deletes || !envelope.before.empty())) {
-    std::vector<Cell> before;
-    if (!envelope.before.empty()) read_row(envelope.before, schema, before);
-    before.resize(members_.names().size());
-    const std::vector<size_t> key = records::key_cells(*named_key_, table_, members_.names());
-    for (const size_t place : key) {
-      if (before[place].form() <= Form::Null) before[place] = cell_at(key_cells_, place);
-    }
-    const bool has_key = std::ranges::all_of(key, [&](size_t place) { return before[place].form() > Form::Null; });
-    const auto is_same = [&](size_t place) { return before[place].text() == cell_at(cells_, place).text(); };
-    if (deletes && !has_key) throw Malformed{"it deletes a row, but lacks the columns that --key names"};
-    if (deletes || (has_key && !std::ranges::all_of(key, is_same))) spool_.add(offset, before, true);
-  }
+  if (!named.empty()) leave_old_key(named, std::move(before), deletes, offset);
   if (!deletes) spool_.add(offset, cells_, false);
+}
+
+// Under a key that is not the messages' own, an update may move a row.
+void Events::leave_old_key(const std::vector<size_t>& key, std::vector<Cell> before, bool deletes,
+                           std::int64_t offset) {
+  before.resize(members_.names().size());
+  for (const size_t place : key) {
+    if (before[place].form() <= Form::Null) before[place] = cell_at(key_cells_, place);
+  }
+  const bool has_key = std::ranges::all_of(key, [&](size_t place) { return before[place].form() > Form::Null; });
+  const auto is_same = [&](size_t place) { return before[place].text() == cells_[place].text(); };
+  if (deletes && !has_key) throw Malformed{"it deletes a row, but lacks the columns that --key names"};
+  if (deletes || (has_key && !std::ranges::all_of(key, is_same))) spool_.add(offset, before, true);
 }
 
 void Events::read_row(std::string_view text, const Field* schema, std::vector<Cell>& cells) {
@@ -232,8 +233,8 @@ std::optional<records::Readable> Events::take_table(bool folds, Briefing& briefi
   }
   records::RecordSpool spool = std::exchange(spool_, records::RecordSpool());
   if (folds) {
-    const std::vector<std::string> named = briefing.options_of(table_).key;
-    spool = spool.folded(records::key_cells(named.empty() ? key_ : named, table_, names),
+    const std::vector<size_t> named = records::key_cells(named_key_, table_, names);
+    spool = spool.folded(named.empty() ? records::key_cells(key_, table_, names) : named,
                          briefing.options().memory_bytes / 2);
   }
   return records::infer_table(outline, std::move(spool).into_scan(table_.display() + ", offset ", names), briefing,

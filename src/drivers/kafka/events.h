@@ -11,7 +11,8 @@ namespace syncline::kafka {
 // One topic's messages since its last commit, as records.
 class Events {
  public:
-  Events(TableName table, std::string decimals) : table_(std::move(table)), decimals_(std::move(decimals)) {}
+  Events(TableName table, std::vector<std::string> named_key, std::string decimals)
+      : table_(std::move(table)), named_key_(std::move(named_key)), decimals_(std::move(decimals)) {}
 
   // One that cannot be read becomes a flawed record.
   void add(const Reader::Message& message, Briefing& briefing);
@@ -37,6 +38,8 @@ class Events {
   void take(const Reader::Message& message);
   void take_key(std::string_view key);
   void take_change(const Envelope& envelope, const Field* schema, std::int64_t offset);
+  void leave_old_key(const std::vector<size_t>& key, std::vector<records::Cell> before, bool deletes,
+                     std::int64_t offset);
   void read_row(std::string_view text, const Field* schema, std::vector<records::Cell>& cells);
   records::Cell read_cell(size_t place, const Field* field, simdjson::ondemand::value value,
                           simdjson::ondemand::document& document);
@@ -46,9 +49,9 @@ class Events {
   void declare(size_t place, const Field& field);
 
   TableName table_;
+  std::vector<std::string> named_key_;
   std::string decimals_;
   Briefing* briefing_ = nullptr;  // during `add`
-  std::optional<std::vector<std::string>> named_key_;
   Unwrapper keys_;
   Unwrapper values_;
   records::JsonReader envelope_reader_;

@@ -98,7 +98,9 @@ class KafkaSource final : public records::RecordSource {
         throw Error(ErrorKind::Usage, fmt::format("the topics {} and {} stand for one table", twin->first, name),
                     "Give each writer a prefix of its own.");
       }
-      Topic& topic = topics_.try_emplace(name, Topic{0, {*table, choices_.decimals}}).first->second;
+      if (twin == topics_.end())
+        topics_.emplace(name, Topic{0, {*table, briefing.options_of(*table).key, choices_.decimals}});
+      Topic& topic = topics_.at(name);
       topic.partitions = partitions;
       topic.is_taken = briefing.takes({.name = *table});
       topic.is_known = topic.is_known || !briefing.recall(*table).columns.empty();

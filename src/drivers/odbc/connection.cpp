@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <clocale>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -20,7 +21,10 @@ Handle allocate(SQLHANDLE parent) {
   if (!SQL_SUCCEEDED(api().SQLAllocHandle(type, parent, &handle)))
     throw Error(ErrorKind::Transient, "the ODBC driver gives no handle");
   return {handle, [](void* own) {
-            if (type == SQL_HANDLE_DBC) api().SQLDisconnect(own);
+            if (type == SQL_HANDLE_DBC) {
+              api().SQLEndTran(type, own, SQL_ROLLBACK);
+              api().SQLDisconnect(own);
+            }
             api().SQLFreeHandle(type, own);
           }};
 }
@@ -60,8 +64,20 @@ Connection::Connection(const Address& address, Cancellation& cancellation)
   if (std::exchange(dialect_, &real)->options != real.options) connect(address);
   quote_ = trimmed(text_info(SQL_IDENTIFIER_QUOTE_CHAR));
   for (const std::string_view statement : split(real.session, ';')) Statement(*this).run(std::string(statement));
-  if (real.schema_query.empty()) return;
-  for (const sql::TextRow& row : query(std::string(real.schema_query))) default_schema_ = row[0];
+  if (!real.schema_query.empty()) {
+    for (const sql::TextRow& row : query(std::string(real.schema_query))) default_schema_ = row[0];
+  }
+  has_snapshots_ =
+      !real.snapshots.empty() && (real.snapshots_query.empty() || !query(std::string(real.snapshots_query)).empty());
+  if (!has_snapshots_) return;
+  execute(std::string(real.snapshots));
+  check(api().SQLSetConnectAttrW(handle_.get(), SQL_ATTR_AUTOCOMMIT, as_attribute(SQL_AUTOCOMMIT_OFF), 0),
+        SQL_HANDLE_DBC, handle_.get());
+}
+
+void Connection::end_transaction() {
+  if (has_snapshots_)
+    check(api().SQLEndTran(SQL_HANDLE_DBC, handle_.get(), SQL_ROLLBACK), SQL_HANDLE_DBC, handle_.get());
 }
 
 void Connection::connect(const Address& address) {
@@ -70,6 +86,9 @@ void Connection::connect(const Address& address) {
   for (const std::string_view option : split(dialect_->options, ';')) {
     if (parameter(address, option.substr(0, option.find('='))).empty()) text.append(option) += ';';
   }
+  // For a driver without wide functions, the manager turns all text into the encoding that the locale has now.
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const std::unique_ptr<std::remove_pointer_t<locale_t>, locale_t (*)(locale_t)> former(uselocale(utf8), uselocale);
   handle_ = allocate<SQL_HANDLE_DBC>(environment_.get());
   api().SQLSetConnectAttrW(handle_.get(), SQL_ATTR_LOGIN_TIMEOUT, as_attribute(kLoginSeconds), 0);
   check(api().SQLDriverConnectW(handle_.get(), nullptr, Wide(text).get(), SQL_NTS, nullptr, 0, nullptr,

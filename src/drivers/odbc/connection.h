@@ -14,15 +14,17 @@ namespace syncline::odbc {
 
 using Handle = std::unique_ptr<void, void (*)(void*)>;
 
-// Each statement is a transaction of its own.
+// With snapshots, all statements up to `end_transaction` see one instant.
 class Connection final : public sql::Session {
  public:
   Connection(const Address& address, Cancellation& cancellation);
 
   [[nodiscard]] const Dialect& dialect() const { return *dialect_; }
   [[nodiscard]] const std::string& default_schema() const { return default_schema_; }
-  std::string text_info(SQLUSMALLINT what) const;
-  SQLUINTEGER number_info(SQLUSMALLINT what) const;
+  [[nodiscard]] bool has_snapshots() const { return has_snapshots_; }
+  void end_transaction();
+  [[nodiscard]] std::string text_info(SQLUSMALLINT what) const;
+  [[nodiscard]] SQLUINTEGER number_info(SQLUSMALLINT what) const;
 
   std::uint64_t execute(const std::string& statements) override;
   sql::TextRows query(const std::string& statement) override;
@@ -43,6 +45,7 @@ class Connection final : public sql::Session {
   Handle handle_;
   std::string quote_;
   std::string default_schema_;
+  bool has_snapshots_ = false;
 };
 
 class Statement {

@@ -16,6 +16,9 @@ std::vector<Dialect> known_dialects() {
        .session = "SET TimeZone = 'UTC';SET DateStyle = ISO;SET IntervalStyle = iso_8601;SET extra_float_digits = 3;"
                   "SET standard_conforming_strings = on;SET row_security = off;SET bytea_output = hex",
        .schema_query = "SELECT current_schema()",
+       .snapshots = "SET default_transaction_isolation = 'repeatable read'",
+       .stale_query = "SELECT 1 FROM pg_locks JOIN pg_class c ON c.oid = relation WHERE pid = pg_backend_pid() "
+                      "AND relkind IN ('r', 'm') AND relfilenode NOT IN (0, pg_relation_filenode(c.oid))",
        .trusts_sizes = false,
        .rules = {{"date", Kind::Date, "{}::text"},
                  {"time", Kind::Time, "{}::text"},
@@ -31,7 +34,10 @@ std::vector<Dialect> known_dialects() {
        .options = "FORWARDONLY=1;NO_CACHE=1;CHARSET=utf8mb4",
        .session = "SET time_zone = '+00:00', sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES', "
                   "sql_select_limit = 18446744073709551615",
+       .snapshots = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
        .nth_row = "LIMIT 1 OFFSET {}",
+       .trusts_positions = false,
+       .has_utf8_bytes = true,
        .has_odd_dates = true,
        .rules = {{"date", Kind::Date, "CONCAT({})"},
                  {"time", Kind::Duration, "CONCAT({})"},
@@ -43,6 +49,7 @@ std::vector<Dialect> known_dialects() {
                  {"geom*|point|linestring|polygon|multi*", Kind::Bytes, "CAST({} AS BINARY)"}}},
       {.names = "sqlite",
        .options = "StepAPI=1;NoCreat=1;BigInt=1",
+       .version_query = "PRAGMA data_version",
        .nth_row = "LIMIT 1 OFFSET {}",
        .trusts_sizes = false,
        .is_loose = true,
@@ -50,6 +57,8 @@ std::vector<Dialect> known_dialects() {
       {.names = "sql server",
        .session = "SET DATEFORMAT ymd;SET TEXTSIZE 2147483647",
        .schema_query = "SELECT SCHEMA_NAME()",
+       .snapshots = "SET TRANSACTION ISOLATION LEVEL SNAPSHOT",
+       .snapshots_query = "SELECT 1 FROM sys.databases WHERE database_id = DB_ID() AND snapshot_isolation_state = 1",
        .rules = {{"time", Kind::Time},
                  {"datetimeoffset", Kind::Other},
                  {"geometry|geography|hierarchyid", Kind::Bytes}}},
@@ -57,6 +66,7 @@ std::vector<Dialect> known_dialects() {
        .session = "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' "
                   "NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF' TIME_ZONE = '+00:00'",
        .schema_query = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",
+       .snapshots = "ALTER SESSION SET ISOLATION_LEVEL = SERIALIZABLE",
        .rules = {{"number|float", Kind::Decimal, "TO_CHAR({}, 'TM9')"}}},
       {.names = "db2", .schema_query = "VALUES RTRIM(CURRENT SCHEMA)", .rules = {{"decfloat*", Kind::Decimal}}},
       {}};

@@ -17,12 +17,18 @@ struct Dialect {
     std::string_view select = "{}";
   };
 
-  std::string_view names;         // as in Rule, of which the database's or the driver's name contains one
-  std::string_view options;       // of the connection string, unless the user gives others
-  std::string_view session;       // statements, with ; between them
-  std::string_view schema_query;  // gives the default schema
+  std::string_view names;            // as in Rule, of which the database's or the driver's name contains one
+  std::string_view options;          // of the connection string, unless the user gives others
+  std::string_view session;          // statements, with ; between them
+  std::string_view schema_query;     // gives the default schema
+  std::string_view snapshots;        // the statement that gives each transaction one, if that holds up no writer
+  std::string_view snapshots_query;  // gives a row if the database allows them; empty if all do
+  std::string_view stale_query;  // gives a row if a table that was read is newer than the snapshot, and so looked empty
+  std::string_view version_query;  // without snapshots: its result changes with each commit
   std::string_view nth_row = "OFFSET {} ROWS FETCH NEXT 1 ROWS ONLY";
   bool trusts_sizes = true;
+  bool trusts_positions = true;  // SQLGetData reads the row of an array that it is told to
+  bool has_utf8_bytes = false;   // text is read as such, and not as wide characters
   bool has_odd_dates = false;
   bool is_loose = false;  // any column may hold any value
   std::vector<Rule> rules;

@@ -15,6 +15,7 @@ struct Api {
   SYNCLINE_FROM(library, SQLColumnsW);
   SYNCLINE_FROM(library, SQLDisconnect);
   SYNCLINE_FROM(library, SQLDriverConnectW);
+  SYNCLINE_FROM(library, SQLEndTran);
   SYNCLINE_FROM(library, SQLExecDirectW);
   SYNCLINE_FROM(library, SQLFetch);
   SYNCLINE_FROM(library, SQLFreeHandle);

@@ -25,7 +25,7 @@ constexpr auto kTagged =
 // How one column is fetched, and its place in the array.
 class Slot {
  public:
-  explicit Slot(const Column& column) : column_(column), from_text_(Type::of(Kind::Text), column.type) {
+  Slot(const Column& column, const Dialect& dialect) : column_(column), from_text_(Type::of(Kind::Text), column.type) {
     const Type& type = column.type;
     const bool is_text = type.kind == Kind::Text || type.kind == Kind::Json || type.kind == Kind::Other;
     if (type.loose) {
@@ -35,7 +35,7 @@ class Slot {
     } else if (type.kind == Kind::Float) {
       c_type = SQL_C_DOUBLE;
     } else if (is_text || type.kind == Kind::Bytes) {
-      c_type = is_text ? SQL_C_WCHAR : SQL_C_BINARY;
+      c_type = is_text && !dialect.has_utf8_bytes ? SQL_C_WCHAR : SQL_C_BINARY;
       is_long = type.length == Type::kUnlimited || std::cmp_greater(type.length * 4, kMostSlotBytes);
       width = is_long ? kUnboundedSlotBytes : type.length * 4 + 4;
     } else {
@@ -55,7 +55,9 @@ class Slot {
         const auto real = take_raw<double>(at);
         return Value::of_real(column_.type.single ? static_cast<float>(real) : real);
       }
-      case SQL_C_BINARY: return Value::of_blob(arena.keep(bytes));
+      case SQL_C_BINARY:
+        return Value::of_bytes(column_.type.kind == Kind::Bytes ? Value::Tag::Blob : Value::Tag::Text,
+                               arena.keep(bytes));
       case SQL_C_WCHAR: {
         const std::optional<std::string_view> text = to_utf8(bytes, arena);
         return text ? std::optional(Value::of_text(*text)) : std::nullopt;
@@ -89,7 +91,7 @@ class Slot {
       if (!number || number->has_groups) return std::nullopt;
       text = number->plain;
     }
-    Value value = Value::of_text(arena.keep(text));
+    Value value = Value::of_text(type.kind == Kind::Uuid ? arena.keep(lowercase(text)) : arena.keep(text));
     if (type.kind == Kind::Decimal || type.kind == Kind::Interval || from_text_.apply(value, arena) == nullptr ||
         type.odd_dates)
       return value;
@@ -123,13 +125,11 @@ std::string select_for(const Connection& connection, const ReadRequest& request)
 class RowReader {
  public:
   RowReader(Connection& connection, const ReadRequest& request, const BatchSink& sink)
-      : request_(request),
-        sink_(sink),
-        slots_(request.columns.begin(), request.columns.end()),
-        batch_(slots_.size()),
-        statement_(connection) {
+      : request_(request), sink_(sink), batch_(request.columns.size()), statement_(connection) {
+    for (const Column& column : request.columns) slots_.emplace_back(column, connection.dialect());
     constexpr SQLUINTEGER kFromArrays = SQL_GD_BLOCK | SQL_GD_BOUND;
-    gets_from_arrays_ = (connection.number_info(SQL_GETDATA_EXTENSIONS) & kFromArrays) == kFromArrays;
+    gets_from_arrays_ = connection.dialect().trusts_positions &&
+                        (connection.number_info(SQL_GETDATA_EXTENSIONS) & kFromArrays) == kFromArrays;
     if (gets_from_arrays_ || std::ranges::none_of(slots_, &Slot::is_long)) bind();
     statement_.run(select_for(connection, request));
   }

@@ -1,7 +1,6 @@
-// ODBC has no snapshot that every database offers without holding up its writers, so each read stands alone.
-
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "drivers/odbc/catalog.h"
 #include "drivers/odbc/driver.h"
 #include "drivers/odbc/reader.h"
@@ -19,10 +18,21 @@ class OdbcSource final : public Source {
   Identity identity() override {
     return {address_.canonical(), address_.canonical(), "", connection_.default_schema()};
   }
-  std::vector<Table> snapshot() override { return read_catalog(connection_, true); }
-  void release() override {}
-  void renew() override {}
-  bool has_moved(const Table& /*table*/) override { return true; }
+  std::vector<Table> snapshot() override {
+    renew();
+    return read_catalog(connection_, true);
+  }
+  void release() override {
+    is_released_ = true;
+    connection_.end_transaction();
+  }
+  void renew() override {
+    is_released_ = false;
+    version_ = ask(connection_.dialect().version_query);
+  }
+  bool has_moved(const Table& /*table*/) override {
+    return !connection_.has_snapshots() && (version_.empty() || version_ != ask(connection_.dialect().version_query));
+  }
 
   std::string layout(const Table& table) override {
     return sql::joined(table.columns, ",", [](const Column& column) { return column.name + " " + column.type.native; });
@@ -32,6 +42,7 @@ class OdbcSource final : public Source {
     for (const Table& table : read_catalog(connection_, false)) {
       if (tables.empty() || std::ranges::count(tables, table.name) > 0) definitions[table.name] = layout(table);
     }
+    if (is_released_) connection_.end_transaction();
     return definitions;
   }
 
@@ -42,16 +53,25 @@ class OdbcSource final : public Source {
   std::vector<std::string> other_objects() override {
     return {"whatever ODBC does not show: defaults, foreign keys and triggers"};
   }
-  void read(const ReadRequest& request, const BatchSink& sink) override { read_rows(connection_, request, sink); }
+  void read(const ReadRequest& request, const BatchSink& sink) override {
+    read_rows(connection_, request, sink);
+    if (!ask(connection_.dialect().stale_query).empty())
+      throw Error(ErrorKind::Transient, "a table was rewritten during the run");
+  }
   Cursors* cursors() override { return &cursors_; }
 
  private:
+  sql::TextRows ask(std::string_view query) {
+    return query.empty() ? sql::TextRows() : connection_.query(std::string(query));
+  }
   sql::TextRows query(const Table& table, const std::string& select, const std::string& rest) {
     return connection_.query(fmt::format("{} FROM {} {}", select, connection_.quote_table(table.name), rest));
   }
 
   Address address_;
   Connection connection_;
+  sql::TextRows version_;
+  bool is_released_ = true;
   sql::SqlCursors cursors_{connection_,
                            {"", std::bind_front(&OdbcSource::query, this), std::string(connection_.dialect().nth_row)}};
 };
