@@ -2,18 +2,17 @@
 
 import shlex
 import shutil
-from collections import defaultdict
 from functools import partial
-from typing import Callable, Mapping
+from typing import Callable
 
 from bench import duckdb_peer
+from bench.comparison import HEADER, ORDERS, compare, load, sync
 from bench.contenders import client
 from bench.shapes import SHAPES
-from bench.site import SYNCLINE, Site, run_lines
+from bench.site import Site, run_lines
 from bench.timing import Timing, timed
 from harness.databases import Database
 
-ORDERS = SHAPES["orders"]
 FORMATS = {"csv": "csv", "jsonl": "json", "parquet": "parquet"}  # as DuckDB names them
 RECORDS = 1_000_000
 READER = """
@@ -32,41 +31,6 @@ function read() {
 """
 # The same calls, and nothing is handed over.
 ENGINE_ALONE = "for (const own = read; own().size() > 0; ); read = () => null;"
-
-
-def sync(*arguments: object) -> str:
-    return shlex.join([str(SYNCLINE), "sync", *map(str, arguments)])
-
-
-def compare(work: str, runs: int, contenders: Mapping[str, Callable[[], Timing]]) -> None:
-    timings: dict[str, list[Timing]] = defaultdict(list)
-    failures: dict[str, str] = {}
-    for _ in range(runs):
-        for name, run in contenders.items():
-            try:
-                timings[name].append(run())
-            except RuntimeError as error:
-                if name == "Syncline":
-                    raise
-                failures[name] = " ".join(str(error).split())[-120:]
-    ours = Timing.median(timings["Syncline"]).wall_seconds
-    for name in contenders:
-        if name in failures:
-            print(f"| {work} | {name} | not measured: {failures[name]} | | | |", flush=True)
-            continue
-        median = Timing.median(timings[name])
-        figures = f"{median.wall_seconds:.3f} | {median.wall_seconds / ours:.2f} | {median.cpu_seconds:.2f}"
-        print(f"| {work} | {name} | {figures} | {median.peak_megabytes:.0f} |", flush=True)
-
-
-def load(site: Site, expected: list[int], command: Callable[[Database], str]) -> Timing:
-    target = site.make("postgres")
-    target.run("CHECKPOINT")
-    timing = timed(command(target))
-    if ORDERS.checksum(target) != expected:
-        raise RuntimeError("its copy differs from the source")
-    target.drop()
-    return timing
 
 
 def time_format(site: Site, source: Database, ending: str, runs: int) -> None:
@@ -143,5 +107,5 @@ def tiny(site: Site, runs: int) -> None:
 
 
 if __name__ == "__main__":
-    print("| Work | By | Seconds | To Syncline | Own CPU, s | Peak MB |\n|---|---|--:|--:|--:|--:|")
+    print(HEADER)
     run_lines("files", __doc__, {"files": files, "script": script, "tiny": tiny})

@@ -38,12 +38,29 @@ def source_settings(source: Postgres | Mysql, folder: Path, prefix: str) -> dict
     }
 
 
+def sink_settings(target: Postgres, topic: str, table: str) -> dict[str, object]:
+    return {
+        "name": target.name,
+        "connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector",
+        "topics": topic,
+        "collection.name.format": table,
+        "connection.url": f"jdbc:postgresql://127.0.0.1:{target.server.port}/{target.name}?reWriteBatchedInserts=true",
+        "connection.username": "postgres",
+        "connection.password": "none",
+        "insert.mode": "upsert",
+        "primary.key.mode": "record_key",
+        "delete.enabled": "true",
+        "schema.evolution": "basic",
+    }
+
+
 class Connect(Server):
-    """Kafka Connect with one Debezium connector, which writes a database's changes to the topics."""
+    """Kafka Connect with one of Debezium's connectors. It writes a database's changes to the topics, or with
+    `sink_settings` and no source, a topic to a database."""
 
     engine = "connect"
 
-    def __init__(self, source: Postgres | Mysql, topics: Topics, settings: dict[str, object]) -> None:
+    def __init__(self, source: Postgres | Mysql | None, topics: Topics, settings: dict[str, object]) -> None:
         super().__init__()
         shutil.copytree(JARS, self.folder / "jars")
         worker = {
@@ -55,7 +72,7 @@ class Connect(Server):
             "plugin.discovery": "service_load",
             "connector.client.config.override.policy": "All",
         }
-        connector = source_settings(source, self.folder, topics.prefix) | settings
+        connector = (source_settings(source, self.folder, topics.prefix) if source else {}) | settings
         for name, lines in (("worker", worker), ("connector", connector)):
             (self.folder / f"{name}.properties").write_text("".join(f"{key}={value}\n" for key, value in lines.items()))
         self.start()

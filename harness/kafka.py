@@ -75,6 +75,7 @@ class Topics:
         self.prefix = f"p{os.getpid()}-{next(NUMBERS)}"
         self.brokers = {"bootstrap.servers": f"127.0.0.1:{server.port}"}
         self.address = f"kafka://127.0.0.1:{server.port}/{self.prefix}"
+        self.watcher: Any = None
 
     def send(self, table: str, messages: Sequence[tuple[object, object]], partition: int = 0) -> None:
         def encoded(part: object) -> Optional[bytes]:
@@ -84,6 +85,17 @@ class Topics:
         for key, value in messages:
             producer.produce(f"{self.prefix}.{table}", encoded(value), encoded(key), partition)
         assert producer.flush(60) == 0
+
+    def written(self) -> int:
+        """The sum of all partitions' last offsets."""
+        if not self.watcher:
+            self.watcher = Consumer({**self.brokers, **QUIET, "group.id": "judge"})
+        return sum(
+            self.watcher.get_watermark_offsets(TopicPartition(name, number), timeout=30)[1]
+            for name, topic in self.watcher.list_topics(timeout=30).topics.items()
+            if name.startswith(f"{self.prefix}.")
+            for number in topic.partitions
+        )
 
     def read(self, table: str) -> list[tuple[Any, Any]]:
         """The committed keys and values, in the order of each partition."""

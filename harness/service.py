@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 from typing import Any, Mapping, Optional
 
+from harness import usage
 from harness.servers import wait_until
 
 Json = Any
@@ -116,9 +117,8 @@ class Service:
 
     def memory_megabytes(self, kind: str = "VmRSS") -> float:
         assert self.process
-        return int(re.findall(rf"{kind}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) / 1024
+        return usage.memory_megabytes(self.process.pid, kind)
 
     def cpu_seconds(self) -> float:
         assert self.process
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(") ", 1)[1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return usage.cpu_seconds(self.process.pid)

@@ -96,7 +96,7 @@ def topics(kafka_server, tmp_path, monkeypatch):
 @pytest.fixture
 def peers():
     if "SYNCLINE_PEERS" not in os.environ:
-        pytest.skip("it needs Apache Kafka, Debezium or Singer's taps, which ./dev test interop fetches")
+        pytest.skip("it needs Apache Kafka, Debezium or Singer's taps, which ./dev test drivers fetches")
     return PEERS
 
 

@@ -51,6 +51,15 @@ def test_the_guides_to_files_and_scripts(desk, page, table, rows):
 
 
 @pytest.mark.routes(source="postgres", target="sqlite")
+def test_the_guide_to_kafka(route, topics, tmp_path):
+    route.source.run(SHOP)
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/kafka.md").read_text(), re.S))
+    places = {"SOURCE": route.source.address, "TARGET": route.target.address}
+    assert "Every value is equal" in run(script, tmp_path, BROKER=f"127.0.0.1:{topics.server.port}", **places)
+    assert route.target.count("orders") == 2
+
+
+@pytest.mark.routes(source="postgres", target="sqlite")
 @pytest.mark.parametrize("page, said", [("server", '"status":"done"'), ("adapters", "Every value is equal")])
 def test_the_guides_to_the_server_and_adapters(route, tmp_path, page, said):
     text = (ROOT / f"docs/{page}.md").read_text()

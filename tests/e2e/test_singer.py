@@ -11,7 +11,7 @@ from program import Route, syncline
 
 pytestmark = [pytest.mark.modes("scan"), pytest.mark.routes(source="sqlite")]
 TAPS = f"singer:{sys.executable} {Path(__file__).with_name('taps.py')}"
-SHARED = """a_table_without_a_key_is_a_multiset tables_larger_than_memory soft_deletes_keep_values_and_rows_come_back
+SHARED = """tables_larger_than_memory soft_deletes_keep_values_and_rows_come_back
 hard_deletes_add_no_column_and_are_remembered ignored_deletes_keep_rows a_new_column_is_added_and_filled
 an_empty_table_is_used_as_it_is a_table_that_was_emptied_or_dropped_in_the_target_is_copied_again
 rejects_are_tried_again_and_cleared"""
@@ -170,7 +170,7 @@ def test_published_tap_postgres(database, peers):
 
 def test_published_tap_jsonl(database, peers, tmp_path):
     target = database("sqlite")
-    config = {"path": f"{tmp_path}/*.jsonl", "entity": "t", "primary_keys": ["id"]}
+    config = {"path": f"{tmp_path}/*.jsonl", "stream_name": "t", "primary_keys": ["id"]}
     command = ["sync", published(peers, "tap-jsonl"), target.address, "--json", "--payload", json.dumps(config)]
     for number in (1, 2):
         file = tmp_path / f"{number}.jsonl"

@@ -43,7 +43,7 @@ std::vector<Dialect> known_dialects() {
                  {"time", Kind::Duration, "CONCAT({})"},
                  {"datetime", Kind::Timestamp, "CONCAT({})"},
                  {"timestamp", Kind::TimestampTz, "CONCAT({0}, IF({0} = 0, '', '+00'))"},
-                 {"float*", Kind::Float, "{} + 0e0"},
+                 {"float*|double*", Kind::Float, "{} + 0e0"},
                  {"bit", Kind::Integer, "CAST({} AS UNSIGNED)"},
                  {"year", Kind::Integer, "{} + 0"},
                  {"geom*|point|linestring|polygon|multi*", Kind::Bytes, "CAST({} AS BINARY)"}}},
