@@ -87,7 +87,7 @@ def following(site: Site, runs: int, mode: str = "trigger", engines: Sequence[st
     for engine in engines:
         source, target = site.make(engine), site.make("postgres")
         source.run("PRAGMA journal_mode = WAL;" * (engine == "sqlite") + lag.TABLE)
-        command = shlex.split(sync(source, target, "--capture", mode, "--follow"))
+        command = shlex.split(sync(site.remote(source), site.remote(target), "--capture", mode, "--follow"))
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
             try:
                 wait_until(lambda: "beats" in target.tables(), "the table")

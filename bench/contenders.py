@@ -1,8 +1,8 @@
 """The shell commands that are timed beside Syncline's first load. Each builds the primary key too."""
 
 import shlex
+import subprocess
 from pathlib import Path
-from typing import Optional
 
 from bench.shapes import Shape
 from harness.databases import Database, Mysql, Postgres, Sqlite
@@ -47,22 +47,23 @@ def pgloader(source: Database, target: Database, folder: Path) -> str:
     return f"pgloader --quiet --root-dir {folder} {script}"
 
 
-def peers(shape: Shape, source: Database, target: Database, folder: Path) -> dict[str, str]:
-    if isinstance(source, Postgres) and isinstance(target, Postgres):
-        commands = {"pg_dump | psql": f"pg_dump {source.address} | {client(target)} >/dev/null"}
-        if shape.tables == 1:
-            commands[
-                "binary COPY pipe"
-            ] = f"{client(source, 'COPY t0 TO STDOUT (FORMAT binary)')} | {copy_in(shape, target)}"
-        return commands
-    if isinstance(target, Postgres):
-        return {"pgloader": pgloader(source, target, folder)}
-    if isinstance(source, Mysql) and isinstance(target, Mysql):
-        dump = f"mariadb-dump --no-defaults -h127.0.0.1 -P{source.server.port} -uroot --single-transaction --hex-blob"
-        return {"mariadb-dump | mariadb": f"{dump} {source.name} | {client(target)}"}
-    if isinstance(source, Sqlite) and isinstance(target, Sqlite):
-        return {".dump | sqlite3": f"{client(source, '.dump')} | {client(target)}"}
-    return {}
+def dump(db: Database) -> str:
+    if isinstance(db, Mysql):
+        login = f"--no-defaults -h127.0.0.1 -P{db.server.port} -uroot"
+        return f"mariadb-dump {login} --single-transaction --hex-blob {db.name}"
+    return f"pg_dump {db.address}" if isinstance(db, Postgres) else client(db, ".dump")
+
+
+def from_debian(shape: Shape, source: Database, target: Database, folder: Path) -> dict[str, str]:
+    if source.engine != target.engine:
+        return {"pgloader": pgloader(source, target, folder)} if isinstance(target, Postgres) else {}
+    name = {"postgres": "pg_dump | psql", "mysql": "mariadb-dump | mariadb", "sqlite": ".dump | sqlite3"}[source.engine]
+    commands = {name: f"{dump(source)} | {client(target)} >/dev/null"}
+    if isinstance(source, Postgres) and shape.tables == 1:
+        commands[
+            "binary COPY pipe"
+        ] = f"{client(source, 'COPY t0 TO STDOUT (FORMAT binary)')} | {copy_in(shape, target)}"
+    return commands
 
 
 def repairers(shape: Shape, source: Database, target: Database) -> dict[str, str]:
@@ -74,13 +75,22 @@ def repairers(shape: Shape, source: Database, target: Database) -> dict[str, str
     return {"pt-table-sync": f"pt-table-sync {options} --columns {names(shape).replace(' ', '')} {place}; test $? = 2"}
 
 
-def target_alone(shape: Shape, twin: Database, target: Database, folder: Path) -> Optional[str]:
+def all_tables_alone(shape: Shape, twin: Database, target: Database, folder: Path) -> str:
+    """One session replays a dump of the tables, in one transaction where the engine allows it."""
+    script = folder / f"{twin.engine}.sql"
+    if not script.exists():
+        with script.open("w") as output:
+            subprocess.run(dump(twin), shell=True, check=True, stdout=output)
+    return f"{client(target)} {'-1 -f -' * isinstance(target, Postgres)} < {script} >/dev/null"
+
+
+def target_alone(shape: Shape, twin: Database, target: Database, folder: Path) -> str:
     """Loads the same rows, with Syncline's two columns, from files in the form that the target reads fastest.
 
     `twin` is the source database of the target's engine.
     """
     if shape.tables > 1:
-        return None
+        return all_tables_alone(shape, twin, target, folder)
     if isinstance(twin, Postgres):
         rows = folder / "rows.copy"
         if not rows.exists():

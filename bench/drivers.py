@@ -16,7 +16,7 @@ from bench.debezium_peer import FAST, JARS
 from bench.site import ENGINES, Site, run_lines
 from bench.timing import Timing, timed
 from harness.databases import Database, Postgres
-from harness.debezium import Connect, sink_settings
+from harness.debezium import SINK_JARS, Connect, sink_settings
 from harness.kafka import KafkaServer, Topics
 from harness.servers import PEERS, wait_until
 from harness.sessions import Session
@@ -46,7 +46,7 @@ def broker(site: Site) -> Iterator[KafkaServer]:
 @contextlib.contextmanager
 def connect(source: Postgres | None, topics: Topics, settings: dict[str, object]) -> Iterator[int]:
     """Gives the id of its process."""
-    if not JARS.exists():
+    if not (JARS if source else SINK_JARS).exists():
         raise RuntimeError("it is not installed")
     worker = Connect(source, topics, settings)
     assert worker.process

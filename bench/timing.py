@@ -1,6 +1,7 @@
 """Times shell commands."""
 
 import os
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -23,15 +24,26 @@ class Timing:
         )
 
 
-def timed(command: str) -> Timing:
+class TooSlow(RuntimeError):
+    pass
+
+
+def timed(command: str, most_seconds: float = 3600) -> Timing:
     os.sync()  # so that no run pays for the writes of the one before
     with tempfile.NamedTemporaryFile("r") as usage:
         # A child of this process would start with this process's peak memory as its own.
         measured = ["/usr/bin/time", "-f", "%U %S %M", "-o", usage.name, "bash", "-o", "pipefail", "-c", command]
         start = time.perf_counter()
-        done = subprocess.run(measured, capture_output=True, text=True, errors="replace")
+        with subprocess.Popen(
+            measured, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", process_group=0
+        ) as process:
+            try:
+                output = process.communicate(timeout=most_seconds)[0]
+            except BaseException as error:
+                os.killpg(process.pid, signal.SIGKILL)
+                raise TooSlow(f"over {most_seconds:.0f} s") if isinstance(error, subprocess.TimeoutExpired) else error
         wall_seconds = time.perf_counter() - start
-        if done.returncode != 0:
-            raise RuntimeError((done.stdout + done.stderr)[-600:])
+        if process.returncode != 0:
+            raise RuntimeError(output[-600:])
         user, system, kilobytes = map(float, usage.read().split())
     return Timing(wall_seconds, user + system, kilobytes / 1024)

@@ -8,6 +8,7 @@ from harness.kafka import Topics
 from harness.servers import PEERS, Server
 
 JARS = PEERS / "debezium"
+SINK_JARS = PEERS / "debezium-sink"
 
 
 def source_settings(source: Postgres | Mysql, folder: Path, prefix: str) -> dict[str, object]:
@@ -62,7 +63,7 @@ class Connect(Server):
 
     def __init__(self, source: Postgres | Mysql | None, topics: Topics, settings: dict[str, object]) -> None:
         super().__init__()
-        shutil.copytree(JARS, self.folder / "jars")
+        shutil.copytree(JARS if source else SINK_JARS, self.folder / "jars")
         worker = {
             **topics.brokers,
             "listeners": f"http://127.0.0.1:{self.port}",

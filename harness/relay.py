@@ -1,9 +1,11 @@
 """Stands between Syncline and a test server on loopback, counts what passes, and can cut the link."""
 
 import contextlib
+import queue
 import random
 import socket
 import threading
+import time
 from typing import Optional
 
 
@@ -72,3 +74,36 @@ class Relay:
         self.cut()
         self.listener.shutdown(socket.SHUT_RDWR)
         self.listener.close()
+
+
+class DelayingRelay(Relay):
+    """Adds a time to each round trip, with up to 8 MB on the way in each direction."""
+
+    def __init__(self, port: int, round_trip_seconds: float) -> None:
+        self.delay = round_trip_seconds / 2
+        super().__init__(port)
+
+    def carry(self, source: socket.socket, target: socket.socket, counted: bool) -> None:
+        on_the_way: queue.Queue[tuple[float, bytes]] = queue.Queue()
+        room = threading.Condition()
+        sizes = [0]
+
+        def deliver() -> None:
+            with contextlib.suppress(OSError):
+                target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                while (packet := on_the_way.get())[1]:
+                    time.sleep(max(packet[0] - time.monotonic(), 0))
+                    target.sendall(packet[1])
+                    with room:
+                        sizes[0] -= len(packet[1])
+                        room.notify()
+                target.shutdown(socket.SHUT_RDWR)
+
+        threading.Thread(target=deliver, daemon=True).start()
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 18):
+                with room:
+                    room.wait_for(lambda: sizes[0] < 8 << 20)
+                    sizes[0] += len(data)
+                on_the_way.put((time.monotonic() + self.delay, data))
+        on_the_way.put((0, b""))

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "compare/change_fold.h"
 #include "compare/row_comparer.h"
 #include "compare/slices.h"
 
@@ -99,6 +100,31 @@ TEST(RowComparer, AgreesWithAModelInAnyMemory) {
     for_each_row(source, [&](const RowPrint& print, Row row) { comparer.add_source(print, row); });
     comparer.finish();
     RC_ASSERT((found == expected_differences(source, target)) == true);
+  }));
+}
+
+TEST(ChangeFold, KeepsEachKeysLastChangeInAnyMemory) {
+  EXPECT_TRUE(rc::check([] {
+    ChangeFold fold(10'000, *rc::gen::element<size_t>(600, 1'000'000));
+    // At first all keys are neighbours, and later they are not.
+    const Model near = {{1, 0}, {2, 0}, {3, 0}, {4, 0}, {5, 0}, {6, 0}, {7, 0}};
+    Model last;
+    std::int64_t serial = 0;
+    for (const Model& rows : {near, any_rows(), near, any_rows()}) {
+      for_each_row(rows, [&](const RowPrint& print, Row row) {
+        Buffer record;
+        record.append_raw(row[0].integer());
+        record.append_raw(last[row[0].integer()] = ++serial);
+        fold.add(print, record.view());
+      });
+    }
+    Model found;
+    fold.drain([&](std::string_view record) {
+      const char* at = record.data();
+      const auto key = take_raw<std::int64_t>(at);
+      RC_ASSERT(found.emplace(key, take_raw<std::int64_t>(at)).second);
+    });
+    RC_ASSERT(found == last);
   }));
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <span>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/strings.h"
@@ -145,6 +146,11 @@ void Client::rebalance(rd_kafka_t* handle, rd_kafka_resp_err_t code, rd_kafka_to
   api().rd_kafka_assign(handle, gains ? list_of({}).get() : nullptr);
 }
 
+void Client::close_without_waiting() {
+  topics_.clear();
+  std::thread([handle = std::move(handle_)] {}).detach();
+}
+
 rd_kafka_topic_t* Client::topic(const std::string& name) {
   auto found = topics_.find(name);
   if (found != topics_.end()) return found->second.get();
@@ -247,7 +253,8 @@ void Client::ask_to_create(const std::string& name, int partitions, const Proper
     fail(code, doing, detail == nullptr ? "" : detail);
 }
 
-// A cluster whose controller is none of its brokers, such as librdkafka's mock, makes a topic when it is asked about it.
+// A cluster whose controller is none of its brokers, such as librdkafka's mock, makes a topic when it is asked about
+// it.
 int Client::create_topic(const std::string& name, int partitions, const Properties& properties) {
   std::map<std::string, int> known = topics();
   if (known.contains(name)) return known[name];

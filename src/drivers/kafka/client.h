@@ -53,6 +53,8 @@ class Client {
   ~Client() = default;
 
   [[nodiscard]] rd_kafka_t* handle() const { return handle_.get(); }
+  // For a handle whose end would wait for the brokers.
+  void close_without_waiting();
   rd_kafka_topic_t* topic(const std::string& name);
 
   std::string cluster_id();

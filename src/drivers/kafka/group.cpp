@@ -17,14 +17,16 @@ Group::Group(const Address& address, const std::string& name, Cancellation& canc
 
 // The others get its partitions at once if it says goodbye, but a broker that is gone must not hold it up.
 Group::~Group() {
-  const Owned<rd_kafka_queue_t> queue(api().rd_kafka_queue_get_consumer(client_.handle()),
-                                      api().rd_kafka_queue_destroy);
+  Owned<rd_kafka_queue_t> queue(api().rd_kafka_queue_get_consumer(client_.handle()), api().rd_kafka_queue_destroy);
   const Owned<rd_kafka_error_t> error(api().rd_kafka_consumer_close_queue(client_.handle(), queue.get()),
                                       api().rd_kafka_error_destroy);
-  for (const Stopwatch watch; !error && api().rd_kafka_consumer_closed(client_.handle()) == 0 && watch.seconds() < 2;) {
+  const auto is_closed = [this] { return api().rd_kafka_consumer_closed(client_.handle()) != 0; };
+  for (const Stopwatch watch; !error && !is_closed() && watch.seconds() < 1;) {
     const Owned<rd_kafka_message_t> message(api().rd_kafka_consumer_poll(client_.handle(), 10),
                                             api().rd_kafka_message_destroy);
   }
+  queue.reset();
+  if (!is_closed()) client_.close_without_waiting();
 }
 
 void Group::subscribe(const std::vector<std::string>& topics) {
