@@ -1,11 +1,13 @@
 """How Debezium reads one of the harness's databases."""
 
+import contextlib
 import shutil
+import urllib.request
 from pathlib import Path
 
 from harness.databases import Mysql, Postgres
 from harness.kafka import Topics
-from harness.servers import PEERS, Server
+from harness.servers import PEERS, Server, wait_until
 
 JARS = PEERS / "debezium"
 SINK_JARS = PEERS / "debezium-sink"
@@ -63,6 +65,7 @@ class Connect(Server):
 
     def __init__(self, source: Postgres | Mysql | None, topics: Topics, settings: dict[str, object]) -> None:
         super().__init__()
+        self.topics = topics
         shutil.copytree(JARS if source else SINK_JARS, self.folder / "jars")
         worker = {
             **topics.brokers,
@@ -81,3 +84,14 @@ class Connect(Server):
     def command(self) -> list[str]:
         java = ["java", "-Xmx2g", "-XX:+UseParallelGC", "-cp", f"{self.folder}/jars/*"]
         return [*java, "org.apache.kafka.connect.cli.ConnectStandalone", "worker.properties", "connector.properties"]
+
+    def wait_for(self, table: str, messages: int) -> None:
+        def has_them() -> bool:
+            with contextlib.suppress(OSError):
+                with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/connectors?expand=status") as answer:
+                    status = answer.read().decode()
+                if '"FAILED"' in status:
+                    raise RuntimeError(status)
+            return len(self.topics.read(table)) >= messages
+
+        wait_until(has_them, f"{messages} messages from Debezium", 60)

@@ -31,6 +31,7 @@ class KafkaServer(Server):
             "inter.broker.listener.name=OPEN",
             "controller.listener.names=CONTROLLER",
             f"log.dirs={self.folder}/data",
+            "num.partitions=4",
             "group.initial.rebalance.delay.ms=0",
             "transaction.state.log.min.isr=1",
             *(f"{topic}.replication.factor=1" for topic in ("offsets.topic", "transaction.state.log")),

@@ -14,7 +14,7 @@ void print_error(const Error& error, const std::string& subject) {
     hint = "Run the command again when the other writer has ended.";
   if (hint.empty() && error.kind() == ErrorKind::Transient) hint = "What was committed is kept. Run the command again.";
   fmt::print(stderr, "syncline: {}{}{}\n", printable(subject), subject.empty() ? "" : ": ", printable(error.what()));
-  if (!hint.empty()) fmt::print(stderr, "  {}\n", printable(hint));
+  for (const std::string_view line : split(hint, '\n')) fmt::print(stderr, "  {}\n", printable(line));
 }
 
 void print_columns(const std::vector<std::vector<std::string>>& rows, size_t text_columns) {

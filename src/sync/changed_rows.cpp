@@ -57,7 +57,8 @@ void ChangedRows::keep(Parcel& parcel) {
     put(Misfits, misfit.print,
         {{Value::of_text(reject.key), Value::of_text(reject.values), Value::of_text(reject.cause)}});
     // A record that cannot be told from others replaces none of them.
-    if (!misfit.is_unknown) note_position(misfit.print.position, [&] { return reject.key; });
+    const bool is_anonymous = misfit.is_unknown || (!misfit.has_identity && plan_.capture.mode == Capture::Incremental);
+    if (!is_anonymous) note_position(misfit.print.position, [&] { return reject.key; });
   }
 }
 

@@ -36,6 +36,10 @@ void check_loss(const TablePlan& plan, const std::vector<Column>& columns, Row r
     throw Error(ErrorKind::Failed, "it must be rebuilt, and rows that --deletes ignore may be keeping do not fit",
                 "Save those rows, and run once with --deletes soft.");
   }
+  if (plan.capture.mode == Capture::Incremental && !plan.is_read_afresh) {
+    throw Error(ErrorKind::Failed, "its key or types have changed, and rows that will not be sent again do not fit",
+                "Keep its key with --key, or have all rows sent again with --reload.");
+  }
   for (size_t i = 0; !carried && i < row.size(); ++i) {
     const std::string& name = columns[i].name;
     if (row[i].is_null() || name.starts_with(kOwnPrefix) ||

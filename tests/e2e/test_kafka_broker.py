@@ -16,11 +16,28 @@ from test_conformance import SIMPLE
 from test_types import create, replace
 from workload import fill
 
+from harness.databases import Mysql, Postgres
 from harness.debezium import Connect
 from harness.kafka import KafkaServer, Topics
-from harness.servers import free_port, wait_until
+from harness.servers import LOG_SETTINGS, MysqlServer, PostgresServer, free_port, wait_until
 
 pytestmark = pytest.mark.usefixtures("peers")
+
+# What Debezium itself leaves out or changes, and what it writes in another form than the database's own.
+LOST = "varbit name mood[] kinds.pair span int4multirange tsquery jsonpath pg_lsn pg_snapshot xid8 tid regclass"
+RESPELLED = "timetz numeric[] jsonb[] timestamptz[] tstzrange line lseg box path polygon circle hstore bit(1)"
+ENDLESS = {f"{name} ": values.literals("infinity", "-infinity") for name in ("date", "timestamp", "timestamptz")}
+POSTGRES_TYPES = values.POSTGRES_BINARY | values.POSTGRES_TEXT | ENDLESS
+DEBEZIUMS_TYPES = {
+    "postgres": {name: make for name, make in POSTGRES_TYPES.items() if name not in f"{LOST} {RESPELLED}".split()},
+    # Its snapshot keeps six digits of a float and fails at the year 0, and its log reader spoils odd labels.
+    "mysql": {name: make for name, make in values.MYSQL.items() if name[:4] != "enum"}
+    | {
+        "float": values.one_of("0.5", "-1e30"),
+        "year": values.one_of("1901"),
+        "enum('2','a,b')": values.literals("a,b"),
+    },
+}
 
 
 @pytest.fixture
@@ -169,23 +186,27 @@ def test_tls_and_sasl(database, own_server, tmp_path):
 
 @pytest.mark.parametrize("engine", ["postgres", "mysql"])
 def test_what_debezium_wrote_arrives_exactly(database, topics, own_server, engine):
-    route = Relayed(database(engine), database("postgres"), topics=topics)
+    # Debezium needs a server with the usual defaults.
+    server, kind = {"postgres": (PostgresServer, Postgres), "mysql": (MysqlServer, Mysql)}[engine]
+    route = Relayed(kind(own_server(server, LOG_SETTINGS[engine])), database("postgres"), topics=topics)
     if engine == "postgres":
         route.source.run(values.POSTGRES_SETUP)
-    tables, rng = {"t": values.POSTGRES_BINARY if engine == "postgres" else values.MYSQL}, random.Random(1)
+    tables, rng = {"t": DEBEZIUMS_TYPES[engine]}, random.Random(1)
+    if engine == "postgres":
+        tables["respelled"] = {name: POSTGRES_TYPES[name] for name in RESPELLED.split()}
     create(route.source, tables)
     replace(route.source, tables, rng, range(60))
-    # By default Debezium itself rounds intervals, and wraps the largest unsigned integers.
-    own_server(
-        Connect, route.source, topics, {"interval.handling.mode": "string", "bigint.unsigned.handling.mode": "precise"}
-    )
+    exact = {"interval.handling.mode": "string", "bigint.unsigned.handling.mode": "precise"}
+    debezium = own_server(Connect, route.source, topics, exact | {"enable.time.adjuster": "false"})
     middle = "public" if engine == "postgres" else route.source.name
-    wait_until(lambda: len(topics.read(f"{middle}.t")) == 60, "the snapshot", 120)
+    debezium.wait_for(f"{middle}.t", 60)
     replace(route.source, tables, rng, range(40, 100))
-    wait_until(lambda: len(topics.read(f"{middle}.t")) == 160, "the changes", 120)
+    for name in tables:
+        debezium.wait_for(f"{middle}.{name}", 160)
     topics.address += f".{middle}" * (engine == "mysql")
     route.receive()
-    route.check()
+    route.check("t")
+    assert [route.target.count(name, "_syncline_deleted_at IS NULL") for name in tables] == [100] * len(tables)
     syncline("verify", topics.address, route.target.address)
 
 
@@ -196,9 +217,9 @@ def test_debeziums_marker_for_large_values(relay, own_server):
         f"INSERT INTO t SELECT 1, 0, x, x::bytea, to_jsonb(x), ARRAY[x], ARRAY(SELECT hashtext(n::text) FROM"
         f" generate_series(1, 2000) n) FROM {large} large(x)"
     )
-    own_server(Connect, relay.source, relay.topics, {})
+    debezium = own_server(Connect, relay.source, relay.topics, {})
     for count in (1, 2):
-        wait_until(lambda: len(relay.topics.read("public.t")) == count, "Debezium", 120)
+        debezium.wait_for("public.t", count)
         relay.receive()
         relay.check()
         relay.source.run("UPDATE t SET n = n + 1")

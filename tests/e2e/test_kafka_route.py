@@ -153,6 +153,10 @@ def test_changed_definitions(route):
     route.receive()
     assert route.live("w") == [(None,), (None,)]
     syncline("verify", route.source.address, route.topics.address)
+    route.source.run("ALTER TABLE t DROP n; INSERT INTO t VALUES (5, 5)")
+    route.send("--mask", "")
+    route.receive()
+    assert route.target.count("t", "n IS NOT NULL AND w IS NOT NULL") == 1
     route.source.run("ALTER TABLE t ALTER id TYPE text")
     assert "keys of its messages would change" in route.send(status=1).err
 

@@ -142,3 +142,11 @@ def test_two_followers_share_the_partitions_and_see_new_topics(inlet):
     send("t", range(8, 12))
     followers[1].terminate()
     assert first.counts()[0] + finish(followers[1]).counts()[0] == 20
+
+
+def test_a_message_under_another_key_is_a_reject(inlet):
+    inlet.topics.send("t", [*(change("c", {"id": id, "v": "a"}) for id in (1, 2)), ({"v": "a"}, None)])
+    assert inlet.receive(status=3).counts() == (2, 0, 0, 1)
+    inlet.topics.send("t", [({"uid": 3}, change("c", {"id": 3, "uid": 3})[1])])
+    assert inlet.receive(status=3).counts() == (0, 0, 0, 2)
+    assert inlet.live("id") == [("1",), ("2",)]

@@ -150,3 +150,40 @@ def test_a_dsn_and_wrong_addresses(database, tmp_path):
     assert "only be a source" in syncline("sync", route.target.address, route.source.odbc, status=2).err
     syncline("sync", f"odbc:Driver=SQLite3;Database={tmp_path}/none.db", route.target.address, status=1)
     assert not (tmp_path / "none.db").exists()
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="postgres", target="postgres")
+def test_what_postgres_does_not_tell_its_driver(route):
+    route.source.run(
+        "CREATE DOMAIN day AS date; CREATE DOMAIN birthday AS day; CREATE TYPE _mood AS ENUM ('a');"
+        "CREATE TABLE sqlite_x (a integer, b integer, d birthday, m _mood, PRIMARY KEY (a) INCLUDE (b));"
+        "INSERT INTO sqlite_x VALUES (1, NULL, '0044-01-01 BC', 'a');"
+        "CREATE TABLE t (id integer NOT NULL); CREATE UNIQUE INDEX ON t (id) WHERE id > 5;"
+        "CREATE TABLE heir () INHERITS (t); INSERT INTO t VALUES (1), (1); INSERT INTO heir VALUES (2);"
+        "CREATE TABLE p (id integer) PARTITION BY RANGE (id); CREATE TABLE p1 PARTITION OF p DEFAULT;"
+        "INSERT INTO p VALUES (3); CREATE SCHEMA sys; CREATE TABLE sys.users AS SELECT 4 id"
+    )
+    assert route.sync().counts() == (6, 0, 0, 0)
+    assert route.target.query("SELECT a, b, d, m FROM sqlite_x") == [("1", None, "0044-01-01 BC", "a")]
+    assert [route.target.count(name) for name in ("t", "heir", "p", "sys.users")] == [2, 1, 1, 1]
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="sqlite", target="sqlite")
+def test_sqlites_partial_indexes_and_utf16(route):
+    route.step(
+        "CREATE TABLE t (n integer NOT NULL); CREATE UNIQUE INDEX i ON t (n) WHERE n > 5; INSERT INTO t VALUES (1), (1)"
+    )
+    route.source.drop()
+    route.source.run("PRAGMA encoding = 'UTF-16le'; CREATE TABLE t (n text); INSERT INTO t VALUES ('abc')")
+    assert "UTF-16" in route.sync(status=2).err
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="mysql", target="postgres")
+def test_mariadbs_own_types(route):
+    if not route.source.server.is_mariadb:
+        pytest.skip("MySQL lacks them")
+    route.step("CREATE TABLE t (u uuid, i inet6); INSERT INTO t VALUES (uuid(), '::1')")
+    assert route.target.columns("t") == {"u": "uuid", "i": "text"}

@@ -9,6 +9,9 @@ import pytest
 import test_conformance
 from program import Route, syncline
 
+from harness.databases import Mysql
+from harness.servers import MysqlServer
+
 pytestmark = [pytest.mark.modes("scan"), pytest.mark.routes(source="sqlite")]
 TAPS = f"singer:{sys.executable} {Path(__file__).with_name('taps.py')}"
 SHARED = """tables_larger_than_memory soft_deletes_keep_values_and_rows_come_back
@@ -146,6 +149,48 @@ def test_a_line_that_is_no_message_fails_the_run(tap, line):
     assert "t" not in tap.target.tables()
 
 
+def test_a_changed_key_loses_no_row(tap):
+    tap.sync([schema(), *records(1, 2), state(1)])
+    wider = [schema(key=["id", "site"], site={"type": "string"}), {**records(1)[0], "record": {"id": 3, "site": "x"}}]
+    assert "--reload" in tap.sync([*wider, state(2)], status=1).err
+    assert "changes the key" in tap.sync([schema(), *records(4), *wider], status=1).err
+    assert tap.ids() == [1, 2]
+    tap.sync(wider, "--reload")
+    assert tap.ids() == [3]
+
+
+def test_a_version_that_spans_two_runs_keeps_its_rows(tap):
+    tap.sync([schema(), *records(1, 2, 3, version=1), activate(1)])
+    tap.sync([schema(), *records(1, 2, version=2), state(2)])
+    tap.sync([schema(), *records(3, version=2), activate(2)])
+    assert tap.ids() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "bookmarks, ids",
+    [({"since": 5}, [1, 2, 2]), ({"t": {"at": 5}}, [1, 2, 2]), ({"t": {"partitions": [{"context": {"p": 1}}]}}, [2])],
+)
+def test_a_stream_without_a_key_is_whole_unless_a_bookmark_may_be_its_own(tap, bookmarks, ids):
+    tap.catalog = {"streams": [schema(key=[])]}
+    for sent in ((1, 2), (2,)):
+        tap.sync([*records(*sent), state({"bookmarks": bookmarks})])
+    assert sorted(int(id) for id, in tap.target.query("SELECT id FROM t")) == ids
+
+
+def test_rejects_without_a_key_add_up(tap):
+    for rejects in (1, 2):
+        tap.sync([schema(), *records(1, None), state(rejects)], status=3)
+        assert tap.target.count("_syncline_rejects") == rejects
+
+
+@pytest.mark.parametrize("flag", ['--config "{}"', "--config={}", "-c {}"])
+def test_a_secret_in_the_taps_own_config_is_hidden(tap, flag):
+    (tap.folder / "own.json").write_text('{"password": "hunter22"}')
+    command = "singer:f() { echo first; echo hunter22; exit 1; } >&2; f " + flag.format(tap.folder / "own.json")
+    failed = syncline("sync", command.replace("echo hunter22", f"cat {tap.folder}/own.*"), tap.target.address, status=1)
+    assert "    first\n" in failed.err and "password" in failed.err and "hunter22" not in failed.err
+
+
 def published(peers, name):
     return f"singer:PYTHONPATH={peers}/{name} {sys.executable} {peers}/{name}/bin/{name}"
 
@@ -157,7 +202,10 @@ def test_published_tap_postgres(database, peers):
         "CREATE TABLE t (id integer PRIMARY KEY, m numeric, at timestamptz);"
         "INSERT INTO t SELECT n, n / 3.0, timestamptz '2024-01-01' + n * interval '1 day' FROM generate_series(1, 50) n"
     )
-    config = {"sqlalchemy_url": source.address.replace("postgres:", "postgresql:"), "filter_schemas": ["public"]}
+    config = {
+        "sqlalchemy_url": source.address.replace("postgres://postgres", "postgresql://postgres:none"),
+        "filter_schemas": ["public"],
+    }
     options = ["--payload", json.dumps(config), "--table", "public-t", "--target-table", "t", "--cursor", "at"]
     source.address = published(peers, "tap-postgres")
     assert route.step("SELECT 1", *options) == (50, 0, 0, 0)
@@ -168,15 +216,23 @@ def test_published_tap_postgres(database, peers):
     route.check()
 
 
-def test_published_tap_jsonl(database, peers, tmp_path):
-    target = database("sqlite")
-    config = {"path": f"{tmp_path}/*.jsonl", "stream_name": "t", "primary_keys": ["id"]}
-    command = ["sync", published(peers, "tap-jsonl"), target.address, "--json", "--payload", json.dumps(config)]
-    for number in (1, 2):
-        file = tmp_path / f"{number}.jsonl"
-        file.write_text(json.dumps({"id": number, "v": "é"}) + "\n")
-        os.utime(file, (10**9 * number / 2,) * 2)
-        assert syncline(*command).counts()[0] == 1
-    (tmp_path / "1.jsonl").write_text('{"id": 3, "v": "not read again"}\n')
-    os.utime(tmp_path / "1.jsonl", (10**8,) * 2)
-    assert syncline(*command).counts() == (0, 0, 0, 0)
+def test_published_tap_mysql(database, own_server, peers):
+    source = Mysql(own_server(MysqlServer))  # the tap needs the usual defaults
+    route = Route(source, database("sqlite"))
+    source.run(
+        "CREATE TABLE t (id integer PRIMARY KEY, n integer, v text); INSERT INTO t VALUES (1, 1, 'é'), (2, 2, '')"
+    )
+    config = {
+        "host": "127.0.0.1",
+        "port": source.server.port,
+        "user": "root",
+        "password": "",
+        "filter_dbs": source.name,
+    }
+    options = ["--payload", json.dumps(config), "--table", "t", "--cursor", "n"]
+    source.address = published(peers, "tap-mysql")
+    assert route.step("SELECT 1", *options) == (2, 0, 0, 0)
+    source.run("UPDATE t SET v = 'unseen' WHERE id = 1; INSERT INTO t VALUES (3, 3, NULL)")
+    assert route.sync(*options).counts() == (1, 0, 0, 0)
+    assert route.sync(*options, "--reload").counts() == (0, 1, 0, 0)
+    route.check()

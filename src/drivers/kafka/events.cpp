@@ -59,6 +59,10 @@ Cell cell_at(const std::vector<Cell>& cells, size_t place) { return place < cell
 
 void Events::add(const Reader::Message& message, Briefing& briefing) {
   briefing_ = &briefing;
+  if (!std::exchange(has_recalled_, true) && named_key_.empty() && !briefing.options().reload) {
+    const Briefing::Recollection recalled = briefing.recall(table_);
+    if (!recalled.columns.empty()) key_ = recalled.key;
+  }
   const size_t known = members_.names().size();
   try {
     take(message);
@@ -109,16 +113,20 @@ void Events::take_key(std::string_view key) {
   const Unwrapper::Content content = keys_.open(key);
   if (content.payload.empty() || content.payload == "null") return;
   json::document& document = row_reader_.open(content.payload);
+  size_t known = 0;
   size_t count = 0;
   members_.read(or_malformed(document.get_object()), key_cells_, [&](size_t place, json::value value) {
-    if (count == key_.size()) key_.emplace_back();
-    key_[count++] = members_.names()[place];
+    ++count;
+    known += std::ranges::count(key_, members_.names()[place]);
     if (cell_at(cells_, place).form() > Form::Null) return cells_[place];
     const Field* field = content.schema == nullptr ? nullptr : content.schema->part(members_.names()[place]);
     if (field != nullptr) declare(place, *field);
     return read_cell(place, field, value, document);
   });
-  key_.resize(count);
+  if (!named_key_.empty() || (known == count && count == key_.size())) return;
+  if (!key_.empty()) throw Malformed{"its key has other columns than the table's; name the right ones with --key"};
+  for (auto member : or_malformed(row_reader_.open(content.payload).get_object()))
+    key_.emplace_back(or_malformed(member.unescaped_key()));
 }
 
 void Events::take_change(const Envelope& envelope, const Field* schema, std::int64_t offset) {

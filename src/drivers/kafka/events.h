@@ -58,7 +58,7 @@ class Events {
   records::JsonReader row_reader_;
   records::Members members_;
   std::vector<Facts> facts_;
-  std::vector<std::string> key_;
+  std::vector<std::string> key_;  // the table's, or else that of the first message
   std::string connector_;
   std::vector<records::Cell> key_cells_;
   std::vector<records::Cell> cells_;
@@ -66,6 +66,7 @@ class Events {
   Buffer scratch_;
   records::RecordSpool spool_;
   bool has_had_envelope_ = false;
+  bool has_recalled_ = false;
 };
 
 }  // namespace syncline::kafka

@@ -196,6 +196,9 @@ void TopicRows::write(const Definition& definition, const Destination& destinati
   std::vector<size_t> key_places;
   for (const std::string& name : definition.key())
     key_places.push_back(places[definition.table.column(name) - definition.table.columns.data()]);
+  std::vector<size_t> unfed;  // an update keeps their values
+  for (size_t i = 0; i < places.size(); ++i) unfed.push_back(places[i] == kNowhere ? i : kNowhere);
+  if (std::ranges::count(places, kNowhere) == 0) unfed.clear();
   std::vector<Value> cells(places.size());
   std::vector<Value> key_cells(std::max<size_t>(key_places.size(), 1));
   const auto key_of = [&](Row row) {
@@ -216,6 +219,7 @@ void TopicRows::write(const Definition& definition, const Destination& destinati
       if (operation != Operation::Erase) {
         std::ranges::transform(places, cells.begin(),
                                [&](size_t place) { return place == kNowhere ? Value() : rows[i][place]; });
+        if (!unfed.empty() && !before->empty()) spelling.read_row(*before, unfed, cells, outbox.arena());
         after = spelling.row(cells);
       }
       if (operation == Operation::Insert && !stored.add(key, after))

@@ -23,7 +23,8 @@ using temporal::kMinusInfinity;
 
 constexpr std::int64_t kDaysTo2000 = 10'957;
 constexpr std::int64_t kMicrosTo2000 = kDaysTo2000 * temporal::kMicrosPerDay;
-// What Debezium writes for PostgreSQL's infinities.
+// What Debezium writes for PostgreSQL's infinities. Some of its versions write other numbers beyond every real date.
+constexpr std::int64_t kBeyondDays = 2'146'000'000;
 constexpr std::int64_t kLastDay = -2'147'472'692;
 constexpr std::int64_t kFirstDay = -2'147'472'691;
 constexpr std::int64_t kLastMoment = 9'223'372'036'825'200'000;
@@ -93,8 +94,9 @@ Value read_plain(const Type& type, json::value value, Arena& arena) {
 
 Value read_count(const Field& field, std::int64_t number) {
   const bool is_date = field.wire == Wire::Days;
-  if (field.type.is_dated() && number == (is_date ? kLastDay : kLastMoment)) return Value::of_integer(kInfinity);
-  if (field.type.is_dated() && number == (is_date ? kFirstDay : kFirstMoment)) return Value::of_integer(kMinusInfinity);
+  const bool is_last = is_date ? number == kLastDay || number > kBeyondDays : number >= kLastMoment;
+  const bool is_first = is_date ? number < -kBeyondDays : number <= kFirstMoment;
+  if (field.type.is_dated() && (is_last || is_first)) return Value::of_integer(is_last ? kInfinity : kMinusInfinity);
   const std::int64_t epoch = !field.type.is_dated() ? 0 : is_date ? kDaysTo2000 : kMicrosTo2000;
   if ((is_date && !std::in_range<std::int32_t>(number)) ||
       __builtin_mul_overflow(number, field.wire == Wire::Millis ? 1000 : 1, &number) ||

@@ -15,12 +15,18 @@ constexpr size_t kTable = 2;
 
 int number_in(const std::string& text, int otherwise = 0) { return parse_number<int>(text).value_or(otherwise); }
 
-bool is_system(const std::string& schema, const std::string& table) {
-  static const std::vector<std::string_view> schemas = split(
-      "information_schema pg_catalog sys SYS SYSTEM INFORMATION_SCHEMA SYSIBM SYSIBMADM SYSCAT SYSSTAT SYSTOOLS XDB "
-      "CTXSYS MDSYS",
-      ' ');
-  return std::ranges::count(schemas, schema) > 0 || table.starts_with("sqlite_");
+bool is_system(const Dialect& dialect, const std::string& schema, const std::string& table) {
+  return std::ranges::count(split(dialect.system_schemas, '|'), schema) > 0 ||
+         (!dialect.system_prefix.empty() && table.starts_with(dialect.system_prefix));
+}
+
+// The last cell of each row of a dialect's query, by the cells before it.
+using Lookup = std::map<sql::TextRow, std::string>;
+
+Lookup look_up(Connection& connection, std::string_view query) {
+  Lookup lookup;
+  for (const sql::TextRow& row : connection.ask(query)) lookup[{row.begin(), row.end() - 1}] = row.back();
+  return lookup;
 }
 
 Kind kind_of(int sql_type) {
@@ -88,7 +94,7 @@ Type type_of(const Dialect& dialect, const sql::TextRow& column) {
   return type;
 }
 
-void add_keys(Connection& connection, const std::string& schema, Table& table) {
+void add_keys(Connection& connection, const Lookup& key_sizes, const std::string& schema, Table& table) {
   Wide schema_name(schema);
   Wide name(table.name.name);
   const auto in_order = [](const std::map<int, std::string>& columns) {
@@ -98,13 +104,17 @@ void add_keys(Connection& connection, const std::string& schema, Table& table) {
     return names;
   };
   const auto is_own = [&](const sql::TextRow& row) { return row[kTable] == table.name.name; };
+  const auto identifies = [&](const std::string& index, const std::string& place) {
+    const auto size = key_sizes.find({schema, table.name.name, index});
+    return size == key_sizes.end() || number_in(place) <= number_in(size->second);
+  };
   std::map<int, std::string> key;
   {
     const Statement statement(connection);
     statement.check(
         api().SQLPrimaryKeysW(statement.handle(), nullptr, 0, schema_name.get(), SQL_NTS, name.get(), SQL_NTS));
     for (const sql::TextRow& row : statement.rows()) {
-      if (is_own(row)) key[number_in(row[4])] = row[3];
+      if (is_own(row) && identifies(row[5], row[4])) key[number_in(row[4])] = row[3];
     }
   }
   if (!key.empty()) table.indexes.push_back({.columns = in_order(key), .unique = true, .primary = true});
@@ -115,6 +125,7 @@ void add_keys(Connection& connection, const std::string& schema, Table& table) {
   std::set<std::string> unique;
   for (const sql::TextRow& row : statement.rows()) {
     if (!is_own(row) || row[5].empty() || (row.size() > 12 && !row[12].empty())) continue;
+    if (!identifies(row[5], row[7])) continue;
     indexes[row[5]][number_in(row[7])] = row[8];
     if (row[3] == "0") unique.insert(row[5]);
   }
@@ -130,15 +141,24 @@ void add_keys(Connection& connection, const std::string& schema, Table& table) {
 std::vector<Table> read_catalog(Connection& connection, bool with_keys) {
   std::map<TableName, Table> found;  // by the driver's names
   std::set<std::string> schemas;
+  const Dialect& dialect = connection.dialect();
+  const Lookup partitions = look_up(connection, dialect.partitions_query);
+  const Lookup base_types = look_up(connection, dialect.types_query);
+  const Lookup key_sizes = look_up(connection, with_keys ? dialect.indexes_query : "");
   {
     const Statement statement(connection);
-    statement.check(api().SQLTablesW(statement.handle(), nullptr, 0, nullptr, 0, Wide("%").get(), SQL_NTS,
-                                     Wide("TABLE,VIEW").get(), SQL_NTS));
+    // Without a pattern, some drivers list only the default schema.
+    const bool has_schemas = connection.number_info(SQL_SCHEMA_USAGE) != 0;
+    statement.check(api().SQLTablesW(statement.handle(), nullptr, 0, has_schemas ? Wide("%").get() : nullptr,
+                                     has_schemas ? SQL_NTS : 0, Wide("%").get(), SQL_NTS, Wide("TABLE,VIEW").get(),
+                                     SQL_NTS));
     for (const sql::TextRow& row : statement.rows()) {
-      if (is_system(row[kSchema], row[kTable])) continue;
+      const auto part = partitions.find({row[kSchema], row[kTable]});
+      if (is_system(dialect, row[kSchema], row[kTable]) || (part != partitions.end() && part->second == "1")) continue;
       found[{row[kSchema], row[kTable]}] = {
           .name = {row[kSchema] == connection.default_schema() ? "" : row[kSchema], row[kTable]},
           .base = row[3] != "VIEW"};
+      found[{row[kSchema], row[kTable]}].partitioned = part != partitions.end();
       schemas.insert(row[kSchema]);
     }
   }
@@ -146,17 +166,18 @@ std::vector<Table> read_catalog(Connection& connection, bool with_keys) {
     const Statement statement(connection);
     statement.check(api().SQLColumnsW(statement.handle(), nullptr, 0, Wide(schema).get(), schema.empty() ? 0 : SQL_NTS,
                                       Wide("%").get(), SQL_NTS, Wide("%").get(), SQL_NTS));
-    for (const sql::TextRow& row : statement.rows()) {
+    for (sql::TextRow& row : statement.rows()) {
       const auto table = found.find({row[kSchema], row[kTable]});
       if (row[kSchema] != schema || table == found.end()) continue;
-      table->second.columns.push_back(
-          {.name = row[3], .type = type_of(connection.dialect(), row), .nullable = row[10] != "0"});
+      if (const auto base = base_types.find({schema, row[kTable], row[3]}); base != base_types.end())
+        row[5] = base->second;
+      table->second.columns.push_back({.name = row[3], .type = type_of(dialect, row), .nullable = row[10] != "0"});
     }
   }
   std::vector<Table> tables;
   for (auto& [name, table] : found) {
     if (table.columns.empty()) continue;
-    if (with_keys && table.base) add_keys(connection, name.schema, table);
+    if (with_keys && table.base) add_keys(connection, key_sizes, name.schema, table);
     tables.push_back(std::move(table));
   }
   return tables;

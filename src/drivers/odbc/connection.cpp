@@ -64,11 +64,9 @@ Connection::Connection(const Address& address, Cancellation& cancellation)
   if (std::exchange(dialect_, &real)->options != real.options) connect(address);
   quote_ = trimmed(text_info(SQL_IDENTIFIER_QUOTE_CHAR));
   for (const std::string_view statement : split(real.session, ';')) Statement(*this).run(std::string(statement));
-  if (!real.schema_query.empty()) {
-    for (const sql::TextRow& row : query(std::string(real.schema_query))) default_schema_ = row[0];
-  }
-  has_snapshots_ =
-      !real.snapshots.empty() && (real.snapshots_query.empty() || !query(std::string(real.snapshots_query)).empty());
+  for (const sql::TextRow& row : ask(real.refusal_query)) throw Error(ErrorKind::Usage, row[0]);
+  for (const sql::TextRow& row : ask(real.schema_query)) default_schema_ = row[0];
+  has_snapshots_ = !real.snapshots.empty() && (real.snapshots_query.empty() || !ask(real.snapshots_query).empty());
   if (!has_snapshots_) return;
   execute(std::string(real.snapshots));
   check(api().SQLSetConnectAttrW(handle_.get(), SQL_ATTR_AUTOCOMMIT, as_attribute(SQL_AUTOCOMMIT_OFF), 0),

@@ -23,6 +23,11 @@ class Connection final : public sql::Session {
   [[nodiscard]] const std::string& default_schema() const { return default_schema_; }
   [[nodiscard]] bool has_snapshots() const { return has_snapshots_; }
   void end_transaction();
+  // For a dialect's query, which may be empty.
+  sql::TextRows ask(std::string_view text) { return text.empty() ? sql::TextRows() : query(std::string(text)); }
+  [[nodiscard]] std::string from_clause(const Table& table) const {
+    return std::string(table.partitioned ? "" : dialect_->only) + quote_table(table.name);
+  }
   [[nodiscard]] std::string text_info(SQLUSMALLINT what) const;
   [[nodiscard]] SQLUINTEGER number_info(SQLUSMALLINT what) const;
 

@@ -19,6 +19,19 @@ std::vector<Dialect> known_dialects() {
        .snapshots = "SET default_transaction_isolation = 'repeatable read'",
        .stale_query = "SELECT 1 FROM pg_locks JOIN pg_class c ON c.oid = relation WHERE pid = pg_backend_pid() "
                       "AND relkind IN ('r', 'm') AND relfilenode NOT IN (0, pg_relation_filenode(c.oid))",
+       .system_schemas = "information_schema|pg_catalog",
+       .partitions_query = "SELECT nspname, relname, relispartition::int FROM pg_class JOIN pg_namespace n ON "
+                           "n.oid = relnamespace WHERE relispartition OR relkind = 'p'",
+       .types_query =
+           "WITH RECURSIVE b(own, oid) AS (SELECT oid, oid FROM pg_type WHERE typtype IN ('d', 'e') UNION ALL "
+           "SELECT own, typbasetype FROM b JOIN pg_type USING (oid) WHERE typtype = 'd') SELECT nspname, relname, "
+           "attname, CASE typtype WHEN 'e' THEN 'text' ELSE typname END FROM b JOIN pg_type USING (oid) JOIN "
+           "pg_attribute ON atttypid = own JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON "
+           "n.oid = relnamespace WHERE typtype <> 'd'",
+       .indexes_query = "SELECT nspname, t.relname, i.relname, CASE WHEN indpred IS NULL AND indisvalid THEN "
+                        "indnkeyatts ELSE 0 END FROM pg_index JOIN pg_class t ON t.oid = indrelid JOIN pg_class i ON "
+                        "i.oid = indexrelid JOIN pg_namespace n ON n.oid = t.relnamespace",
+       .only = "ONLY ",
        .trusts_sizes = false,
        .rules = {{"date", Kind::Date, "{}::text"},
                  {"time", Kind::Time, "{}::text"},
@@ -45,11 +58,17 @@ std::vector<Dialect> known_dialects() {
                  {"timestamp", Kind::TimestampTz, "CONCAT({0}, IF({0} = 0, '', '+00'))"},
                  {"float*|double*", Kind::Float, "{} + 0e0"},
                  {"bit", Kind::Integer, "CAST({} AS UNSIGNED)"},
+                 {"uuid", Kind::Uuid, "CONCAT({})"},
+                 {"inet4|inet6", Kind::Text, "CONCAT({})"},
                  {"year", Kind::Integer, "{} + 0"},
                  {"geom*|point|linestring|polygon|multi*", Kind::Bytes, "CAST({} AS BINARY)"}}},
       {.names = "sqlite",
        .options = "StepAPI=1;NoCreat=1;BigInt=1",
        .version_query = "PRAGMA data_version",
+       .refusal_query = "SELECT 'its text is UTF-16, so give the path of the file as the address' "
+                        "FROM pragma_encoding WHERE encoding <> 'UTF-8'",
+       .system_prefix = "sqlite_",
+       .indexes_query = "SELECT '', t.name, i.name, 0 FROM sqlite_master t, pragma_index_list(t.name) i WHERE partial",
        .nth_row = "LIMIT 1 OFFSET {}",
        .trusts_sizes = false,
        .is_loose = true,
@@ -59,6 +78,7 @@ std::vector<Dialect> known_dialects() {
        .schema_query = "SELECT SCHEMA_NAME()",
        .snapshots = "SET TRANSACTION ISOLATION LEVEL SNAPSHOT",
        .snapshots_query = "SELECT 1 FROM sys.databases WHERE database_id = DB_ID() AND snapshot_isolation_state = 1",
+       .system_schemas = "INFORMATION_SCHEMA|sys",
        .rules = {{"time", Kind::Time},
                  {"datetimeoffset", Kind::Other},
                  {"geometry|geography|hierarchyid", Kind::Bytes}}},
@@ -67,8 +87,12 @@ std::vector<Dialect> known_dialects() {
                   "NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF' TIME_ZONE = '+00:00'",
        .schema_query = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",
        .snapshots = "ALTER SESSION SET ISOLATION_LEVEL = SERIALIZABLE",
+       .system_schemas = "SYS|SYSTEM|XDB|CTXSYS|MDSYS",
        .rules = {{"number|float", Kind::Decimal, "TO_CHAR({}, 'TM9')"}}},
-      {.names = "db2", .schema_query = "VALUES RTRIM(CURRENT SCHEMA)", .rules = {{"decfloat*", Kind::Decimal}}},
+      {.names = "db2",
+       .schema_query = "VALUES RTRIM(CURRENT SCHEMA)",
+       .system_schemas = "SYSIBM|SYSIBMADM|SYSCAT|SYSSTAT|SYSTOOLS",
+       .rules = {{"decfloat*", Kind::Decimal}}},
       {}};
 }
 

@@ -25,6 +25,14 @@ struct Dialect {
   std::string_view snapshots_query;  // gives a row if the database allows them; empty if all do
   std::string_view stale_query;  // gives a row if a table that was read is newer than the snapshot, and so looked empty
   std::string_view version_query;  // without snapshots: its result changes with each commit
+  std::string_view refusal_query;  // gives the reason, if the database cannot be read exactly
+  std::string_view system_schemas = "information_schema|INFORMATION_SCHEMA";
+  std::string_view system_prefix;  // of tables
+  // What the catalogue functions leave out. Each row starts with a schema and a table.
+  std::string_view partitions_query;  // 1 for a partition, 0 for a table that consists of such
+  std::string_view types_query;       // a column, and the type that its own rests on
+  std::string_view indexes_query;     // an index, and how many of its columns identify every row
+  std::string_view only;              // before a table's name, to leave out its heirs' rows
   std::string_view nth_row = "OFFSET {} ROWS FETCH NEXT 1 ROWS ONLY";
   bool trusts_sizes = true;
   bool trusts_positions = true;  // SQLGetData reads the row of an array that it is told to

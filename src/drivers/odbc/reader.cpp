@@ -111,7 +111,7 @@ std::string select_for(const Connection& connection, const ReadRequest& request)
                                                       : rule->select),
                        connection.quote(column.name));
   };
-  const std::string table = connection.quote_table(request.table->name);
+  const std::string table = connection.from_clause(*request.table);
   std::string text = fmt::format("SELECT {} FROM {} WHERE {}", sql::joined(request.columns, ", ", expression), table,
                                  sql::filter_condition(request.filter));
   if (!request.span_column.empty() && !request.spans.empty()) {

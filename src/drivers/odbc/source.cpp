@@ -28,10 +28,11 @@ class OdbcSource final : public Source {
   }
   void renew() override {
     is_released_ = false;
-    version_ = ask(connection_.dialect().version_query);
+    version_ = connection_.ask(connection_.dialect().version_query);
   }
   bool has_moved(const Table& /*table*/) override {
-    return !connection_.has_snapshots() && (version_.empty() || version_ != ask(connection_.dialect().version_query));
+    return !connection_.has_snapshots() &&
+           (version_.empty() || version_ != connection_.ask(connection_.dialect().version_query));
   }
 
   std::string layout(const Table& table) override {
@@ -55,17 +56,14 @@ class OdbcSource final : public Source {
   }
   void read(const ReadRequest& request, const BatchSink& sink) override {
     read_rows(connection_, request, sink);
-    if (!ask(connection_.dialect().stale_query).empty())
+    if (!connection_.ask(connection_.dialect().stale_query).empty())
       throw Error(ErrorKind::Transient, "a table was rewritten during the run");
   }
   Cursors* cursors() override { return &cursors_; }
 
  private:
-  sql::TextRows ask(std::string_view query) {
-    return query.empty() ? sql::TextRows() : connection_.query(std::string(query));
-  }
   sql::TextRows query(const Table& table, const std::string& select, const std::string& rest) {
-    return connection_.query(fmt::format("{} FROM {} {}", select, connection_.quote_table(table.name), rest));
+    return connection_.query(fmt::format("{} FROM {} {}", select, connection_.from_clause(table), rest));
   }
 
   Address address_;

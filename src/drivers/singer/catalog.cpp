@@ -73,11 +73,41 @@ bool choose_replication(Json& stream, Json& root, const Shape& shape, const std:
   return method != "FULL_TABLE";
 }
 
-// Many taps keep a bookmark whatever the catalogue asks for.
-bool may_resume(const Json& state, const std::string& stream) {
-  if (state.empty()) return false;
-  return !state.contains("bookmarks") || (state["bookmarks"].contains(stream) && !state["bookmarks"][stream].empty());
+// Whether a part of a state says how far something has come.
+// NOLINTNEXTLINE(misc-no-recursion): parse_json limits the depth
+bool has_position(const Json& part) {
+  if (!part.is_structured()) return !part.is_null();
+  for (const auto& [name, value] : part.items()) {
+    if (name != "context" && name != "currently_syncing" && has_position(value)) return true;
+  }
+  return false;
 }
+
+// Many taps keep a bookmark whatever the catalogue asks for. One under no stream's name may be any stream's.
+class Bookmarks {
+ public:
+  Bookmarks(const std::string& text, const Json& streams) {
+    Json state = text.empty() ? Json() : parse_json(text);
+    Json* marks = state.contains("bookmarks") ? &state["bookmarks"] : &state;
+    for (const Json& stream : streams) {
+      for (const std::string& name : {stream.value("stream", ""), stream.value("tap_stream_id", "")}) {
+        if (!marks->contains(name)) continue;
+        if (has_position((*marks)[name])) named_.insert(name);
+        marks->erase(name);
+      }
+    }
+    has_others_ = has_position(state);
+  }
+
+  [[nodiscard]] bool may_resume(const Json& stream) const {
+    return has_others_ || named_.contains(stream.value("stream", "")) ||
+           named_.contains(stream.value("tap_stream_id", ""));
+  }
+
+ private:
+  std::set<std::string> named_;
+  bool has_others_ = false;
+};
 
 void select(Json& stream, bool is_taken) {
   for (Json& entry : stream["metadata"]) {
@@ -102,7 +132,7 @@ void Shape::take_schema(const Json& schema) {
 Catalog::Catalog(const std::string& discovered, const std::string& state, Briefing& briefing) {
   if (trimmed(discovered).empty()) return;
   Json catalog = parse_json(discovered);
-  const Json bookmarks = state.empty() ? Json() : parse_json(state);
+  const Bookmarks bookmarks(state, catalog.at("streams"));
   for (Json& stream : catalog.at("streams")) {
     const std::string name = stream.value("stream", stream.value("tap_stream_id", ""));
     root_metadata(stream);
@@ -112,7 +142,7 @@ Catalog::Catalog(const std::string& discovered, const std::string& state, Briefi
     for (const Json& column : setting(stream, root, "table-key-properties", "key_properties"))
       shape.key.push_back(column);
     shape.sends_all = !choose_replication(stream, root, shape, briefing.options_of({"", name}).cursors) &&
-                      !may_resume(bookmarks, name) && !may_resume(bookmarks, stream.value("tap_stream_id", name));
+                      !bookmarks.may_resume(stream);
     root_metadata(stream) = root;
     select(stream, briefing.takes({.name = {"", name}}));
   }

@@ -147,7 +147,7 @@ class SingerSource final : public records::RecordSource {
       if (type == "record") {
         stream_of(message.stream, briefing).add(message.body, message.version, record_reader_);
       } else if (type == "schema") {
-        take_schema(stream_of(message.stream, briefing).shape(), parse_json(line));
+        stream_of(message.stream, briefing).take_schema(parse_json(line));
       } else if (type == "activate_version") {
         if (message.version.empty()) throw Malformed{"it has no version"};
         stream_of(message.stream, briefing).activate(message.version);
@@ -161,13 +161,6 @@ class SingerSource final : public records::RecordSource {
     } catch (const Json::exception&) {
       tap_->blame("it printed a SCHEMA that is none: " + tap_->quoted(line));
     }
-  }
-
-  static void take_schema(Shape& shape, const Json& message) {
-    shape.take_schema(message.at("schema"));
-    shape.key.clear();
-    for (const Json& name : message.value("key_properties", Json())) shape.key.push_back(name);
-    shape.sends_all = shape.sends_all && message.value("bookmark_properties", Json()).empty();
   }
 
   bool take_state(std::string_view state) {

@@ -12,6 +12,16 @@ Stream::Stream(Start start, RecordSpool::SharedFile file)
   members_.place_of(kDeletedAt);
 }
 
+void Stream::take_schema(const Json& message) {
+  Shape& shape = start_.shape;
+  shape.take_schema(message.at("schema"));
+  const std::vector<std::string> former = std::exchange(shape.key, {});
+  for (const Json& name : message.value("key_properties", Json())) shape.key.push_back(name);
+  if (number_ > 0 && start_.named_key.empty() && !std::ranges::is_permutation(former, shape.key))
+    throw records::Malformed{"it changes the key after the stream's first records, so name one with --key"};
+  shape.sends_all = shape.sends_all && message.value("bookmark_properties", Json()).empty();
+}
+
 // A table without rows has none to replace, so its first version goes in as it comes.
 void Stream::begin_version(std::string_view version) {
   if (start_.is_new && start_.version.empty()) start_.version = version;
@@ -20,8 +30,10 @@ void Stream::begin_version(std::string_view version) {
   next_version_ = version;
 }
 
-// Records of a version that is never activated are changes like any other.
+// Records of a version that is not activated are changes like any other. The target cannot tell them from older rows,
+// so if the tap goes on with that version later, it replaces nothing.
 void Stream::settle_next() {
+  if (next_.size() > 0) start_.version = next_version_;
   next_version_.clear();
   std::exchange(next_, RecordSpool(file_)).into_scan("", {})([this](records::Records& records) {
     auto remark = records.remarks.begin();

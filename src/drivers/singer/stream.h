@@ -23,7 +23,8 @@ class Stream {
   Shape& shape() { return start_.shape; }
   [[nodiscard]] const std::string& version() const { return start_.version; }
 
-  // Throws records::Malformed.
+  // Both throw records::Malformed.
+  void take_schema(const Json& message);
   void add(std::string_view record, std::string_view version, records::JsonReader& reader);
   void activate(std::string_view version);
   // Whether a version has begun that may replace the table, which must then be read to the end in one piece.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <ranges>
+#include <regex>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -15,6 +16,7 @@ namespace syncline::singer {
 namespace {
 
 constexpr size_t kReadBytes = size_t{1} << 16U;
+constexpr size_t kMostConfigBytes = size_t{1} << 20U;
 constexpr size_t kShownLines = 10;
 constexpr int kWrongUsage = 2;
 
@@ -38,13 +40,22 @@ Json config_of(const SyncOptions& options) {
   return config;
 }
 
-// The file that the command itself names.
-std::string own_config(const ShellCommand& command) {
-  const std::vector<std::string_view> words = split(command.text, ' ');
-  for (size_t i = 0; i + 1 < words.size(); ++i) {
-    if (words[i] == "--config") return std::filesystem::path(command.folder) / words[i + 1];
+// In the JSON files that the command names.
+void collect_secrets(const ShellCommand& command, std::vector<std::string>& secrets) {
+  std::string text = command.text;
+  std::ranges::replace_if(text, [](char c) { return c == '"' || c == '\'' || c == '='; }, ' ');
+  for (const std::string_view word : split(text, ' ')) {
+    const std::filesystem::path path = std::filesystem::path(command.folder) / word;
+    std::error_code absent;
+    if (std::filesystem::file_size(path, absent) > kMostConfigBytes) continue;
+    const auto shallow = [](int depth, auto, auto&) { return depth < 20; };
+    collect_secrets(Json::parse(read_whole_file(path), shallow, false), false, secrets);
   }
-  return "";
+}
+
+bool has_own_config(const ShellCommand& command) {
+  static const std::regex flag(R"(\s(--config[\s=]|-c\s+\S+\.json\b))");
+  return std::regex_search(command.text, flag) && command.text.find("SINGER_CONFIG") == std::string::npos;
 }
 
 }  // namespace
@@ -56,15 +67,12 @@ Tap::Tap(const Address& address, const SyncOptions& options, Cancellation& cance
   std::vector<std::string> secrets;
   collect_secrets(config, false, secrets);
   for (const auto& entry : options.secret_values()) secrets.push_back(entry.second);
-  if (const std::string path = own_config(command_); path.empty()) {
+  collect_secrets(command_, secrets);
+  if (!has_own_config(command_)) {
     config_ = json_text(config);
   } else if (!config.empty()) {
     throw Error(ErrorKind::Usage, "the tap's command has a --config of its own",
                 "Leave that out, or leave out --payload, --param and --secret.");
-  } else if (std::filesystem::is_regular_file(path)) {
-    const std::string text = read_whole_file(path);
-    check_nesting(text);
-    collect_secrets(Json::parse(text, nullptr, false), false, secrets);
   }
   secrets_ = Secrets(secrets);
   std::string name = std::filesystem::temp_directory_path() / "syncline-XXXXXX";
@@ -92,7 +100,8 @@ void Tap::run(const std::string& flags, const std::map<std::string, std::string>
     if (!text.empty() && command_.text.find(variable) == std::string::npos)
       command.text += fmt::format(R"( --{} "${}")", flag, variable);
   }
-  command.text += flags;
+  // The shell outlives a Syncline that is killed.
+  command.text = R"(trap 'rm -f "$SINGER_CONFIG"' EXIT; )" + command.text + flags;
   process_.emplace(command, true).close_input();
   status_.reset();
   output_.clear();
