@@ -150,6 +150,7 @@ def singer(site: Site, runs: int) -> None:
 
     def target_postgres(db: Database) -> str:
         fast = {"use_copy": True, "batch_size_rows": 100_000, "validate_records": False, "add_record_metadata": False}
+        fast["activate_version"] = False
         address = db.address.replace("postgres:", "postgresql+psycopg:", 1)
         config.write_text(json.dumps({"sqlalchemy_url": address, "default_target_schema": "public", **fast}))
         folder = PEERS / "target-postgres"

@@ -6,7 +6,7 @@ import os
 import shutil
 from typing import Any, Optional, Sequence
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition  # type: ignore
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition  # type: ignore
 from confluent_kafka.admin import AdminClient  # type: ignore
 
 from harness.servers import PEERS, Server, free_port
@@ -91,12 +91,15 @@ class Topics:
         """The sum of all partitions' last offsets."""
         if not self.watcher:
             self.watcher = Consumer({**self.brokers, **QUIET, "group.id": "judge"})
-        return sum(
-            self.watcher.get_watermark_offsets(TopicPartition(name, number), timeout=30)[1]
-            for name, topic in self.watcher.list_topics(timeout=30).topics.items()
-            if name.startswith(f"{self.prefix}.")
-            for number in topic.partitions
-        )
+        try:
+            return sum(
+                self.watcher.get_watermark_offsets(TopicPartition(name, number), timeout=30)[1]
+                for name, topic in self.watcher.list_topics(timeout=30).topics.items()
+                if name.startswith(f"{self.prefix}.")
+                for number in topic.partitions
+            )
+        except KafkaException:  # a new topic has no leader yet
+            return 0
 
     def read(self, table: str) -> list[tuple[Any, Any]]:
         """The committed keys and values, in the order of each partition."""

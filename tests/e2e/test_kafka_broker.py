@@ -27,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("peers")
 LOST = "varbit name mood[] kinds.pair span int4multirange tsquery jsonpath pg_lsn pg_snapshot xid8 tid regclass"
 RESPELLED = "timetz numeric[] jsonb[] timestamptz[] tstzrange line lseg box path polygon circle hstore bit(1)"
 ENDLESS = {f"{name} ": values.literals("infinity", "-infinity") for name in ("date", "timestamp", "timestamptz")}
-POSTGRES_TYPES = values.POSTGRES_BINARY | values.POSTGRES_TEXT | ENDLESS
+POSTGRES_TYPES = values.POSTGRES_BINARY | values.POSTGRES_TEXT | ENDLESS | {"integer[]": values.literals("{1,NULL}")}
 DEBEZIUMS_TYPES = {
     "postgres": {name: make for name, make in POSTGRES_TYPES.items() if name not in f"{LOST} {RESPELLED}".split()},
     # Its snapshot keeps six digits of a float and fails at the year 0, and its log reader spoils odd labels.

@@ -85,7 +85,20 @@ double read_real(json::value value, bool is_single) {
   return *real;
 }
 
+// Debezium spells out the parts that are zero, and PostgreSQL does not.
+std::string without_zero_parts(std::string_view interval) {
+  if (!interval.starts_with('P')) return std::string(interval);
+  std::string rest;
+  for (size_t end = 0; !interval.empty(); interval.remove_prefix(end + 1)) {
+    end = std::min(interval.find_first_of("PYMDTHS"), interval.size() - 1);
+    if (interval.substr(0, end) != "0") rest += interval.substr(0, end + 1);
+  }
+  if (rest.ends_with('T')) rest.pop_back();
+  return rest == "P" ? "PT0S" : rest;
+}
+
 Value read_plain(const Type& type, json::value value, Arena& arena) {
+  if (type.kind == Kind::Interval) return kept(without_zero_parts(or_misfit(value.get_string())), arena);
   if (type.kind == Kind::Boolean) return Value::of_integer(or_misfit(value.get_bool()) ? 1 : 0);
   if (type.kind == Kind::Integer) return Value::of_integer(or_misfit(value.get_int64()));
   return type.kind == Kind::Float ? Value::of_real(read_real(value, type.single))

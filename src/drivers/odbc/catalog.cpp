@@ -87,7 +87,7 @@ Type type_of(const Dialect& dialect, const sql::TextRow& column) {
     type.precision = size;
     type.scale = digits;
     type.native += "(" + std::to_string(size) + "," + std::to_string(digits) + ")";
-  } else if ((kind == Kind::Timestamp || kind == Kind::Time) && digits > 6) {
+  } else if ((kind == Kind::Timestamp || kind == Kind::Time) && digits > 6 && dialect.trusts_sizes) {
     type.kind = Kind::Other;  // no target's type holds its fraction
     type.precision = digits;
   }
