@@ -22,7 +22,7 @@ from harness.servers import PEERS, wait_until
 from harness.sessions import Session
 from harness.usage import cpu_seconds, memory_megabytes
 
-KAFKA_ROWS = 1_000_000
+KAFKA_ROWS = 500_000
 SINGER_ROWS = 200_000
 TRANSACTIONS = 100_000
 PRODUCER: dict[str, object] = {
@@ -126,6 +126,7 @@ def kafka_backlog(site: Site, runs: int) -> None:
 
         with connect(source, theirs, FAST | PRODUCER) as process:
             wait_until(lambda: source.count("pg_replication_slots", "active") == 1, "Debezium", 120)
+            time.sleep(5)  # its first transaction must end, or the server keeps every version of each row
             os.kill(process, signal.SIGSTOP)
             compare("400,000 changes to Kafka", runs, {"Syncline": by_syncline, "Debezium": by_debezium})
         compare("the same from Kafka", runs, {"Syncline": received.pop})

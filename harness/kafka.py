@@ -6,7 +6,7 @@ import os
 import shutil
 from typing import Any, Optional, Sequence
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Producer, TopicPartition  # type: ignore
+import confluent_kafka as kafka  # type: ignore
 from confluent_kafka.admin import AdminClient  # type: ignore
 
 from harness.servers import PEERS, Server, free_port
@@ -61,7 +61,7 @@ class MockKafka:
     """It shows aborted messages, keeps 5 MB of a partition, and cannot delete or restart."""
 
     def __init__(self) -> None:
-        self.owner = Producer({"test.mock.num.brokers": 1, "log_level": 0})
+        self.owner = kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
         self.port: int = next(iter(self.owner.list_topics(timeout=30).brokers.values())).port
 
     def remove(self) -> None:
@@ -82,7 +82,7 @@ class Topics:
         def encoded(part: object) -> Optional[bytes]:
             return part if part is None or isinstance(part, bytes) else json.dumps(part, separators=(",", ":")).encode()
 
-        producer = Producer({**self.brokers, "log_level": 0})
+        producer = kafka.Producer({**self.brokers, "log_level": 0})
         for key, value in messages:
             producer.produce(f"{self.prefix}.{table}", encoded(value), encoded(key), partition)
         assert producer.flush(60) == 0
@@ -90,31 +90,31 @@ class Topics:
     def written(self) -> int:
         """The sum of all partitions' last offsets."""
         if not self.watcher:
-            self.watcher = Consumer({**self.brokers, **QUIET, "group.id": "judge"})
+            self.watcher = kafka.Consumer({**self.brokers, **QUIET, "group.id": "judge"})
         try:
             return sum(
-                self.watcher.get_watermark_offsets(TopicPartition(name, number), timeout=30)[1]
+                self.watcher.get_watermark_offsets(kafka.TopicPartition(name, number), timeout=30)[1]
                 for name, topic in self.watcher.list_topics(timeout=30).topics.items()
                 if name.startswith(f"{self.prefix}.")
                 for number in topic.partitions
             )
-        except KafkaException:  # a new topic has no leader yet
+        except kafka.KafkaException:  # a new topic has no leader yet
             return 0
 
     def read(self, table: str) -> list[tuple[Any, Any]]:
         """The committed keys and values, in the order of each partition."""
-        consumer = Consumer(
+        consumer = kafka.Consumer(
             {**self.brokers, **QUIET, "group.id": "judge", "enable.partition.eof": True, "enable.auto.commit": False}
         )
         topic = f"{self.prefix}.{table}"
         known = consumer.list_topics(timeout=30).topics
         partitions = set(known[topic].partitions) if topic in known else set()
-        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions])
+        consumer.assign([kafka.TopicPartition(topic, number, kafka.OFFSET_BEGINNING) for number in partitions])
         found = []
         while partitions:
             message = consumer.poll(60)
             if message.error():
-                assert message.error().code() == KafkaError._PARTITION_EOF, message.error()
+                assert message.error().code() == kafka.KafkaError._PARTITION_EOF, message.error()
                 partitions.discard(message.partition())
             else:
                 found.append((json.loads(message.key() or "null"), json.loads(message.value() or "null")))

@@ -23,7 +23,7 @@ class ChangeProbe {
   struct Range {
     std::int64_t id = 0;  // the column's value, shifted right
     std::uint64_t rows = 0;
-    bool touched = false;  // false only if each of its rows was there, with the same values, at the mark
+    std::uint64_t touched = 0;  // of them
   };
 
   virtual ~ChangeProbe() = default;
@@ -31,10 +31,14 @@ class ChangeProbe {
   // Stands for the table as this snapshot sees it. Empty if the table cannot be probed.
   virtual std::string mark(const Table& table) = 0;
 
-  // Counts the rows by `column >> shift`, or all as one range if `column` is empty. Gives nothing if the mark is of no
-  // more use, or if there are more than `limit` ranges.
+  // A filter that every row meets, unless it was there with the same values at the mark. Empty if the mark is of no
+  // more use.
+  virtual std::string touched_since(const Table& table, const std::string& mark) = 0;
+
+  // Counts the rows by `column >> shift`, or all as one range if `column` is empty. Gives nothing if there are more
+  // than `limit` ranges.
   virtual std::optional<std::vector<Range>> count(const Table& table, const std::string& column, int shift,
-                                                  const std::string& mark, size_t limit) = 0;
+                                                  const std::string& touched, size_t limit) = 0;
 };
 
 // A session that reads one database. Only its Installer, ChangeFeed and ChangeLog ever write. One thread uses it at a

@@ -89,6 +89,9 @@ class Target {
   virtual void read(const ReadRequest& request, const BatchSink& sink) = 0;
   virtual bool holds_rows(const TableName& table, const std::string& filter) = 0;
 
+  // While this is on, a commit may become durable only with a later one. Turning it off makes all of them durable, or
+  // throws. No transaction may be open.
+  virtual void gather_commits(bool /*is_on*/) {}
   // From the next transaction on, the server ends one in which this process is silent for so long, if it can.
   virtual void limit_stalls(int /*seconds*/) {}
   // Call it first, if `read` must not answer from a cache.

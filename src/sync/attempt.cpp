@@ -80,8 +80,11 @@ Attempt::Attempt(const Job& job, Purpose purpose, const Environment& environment
       environment_(environment),
       source_way_(job.source, environment.cancellation),
       target_way_(job.target, environment.cancellation),
+      opening_(std::async(
+          job.source.hosts.empty() || job.target.hosts.empty() ? std::launch::deferred : std::launch::async,
+          [this] { return environment_.drivers.open_target(target_way_.address(), environment_.cancellation); })),
       source_(environment.drivers.open_source(source_way_.address(), environment.cancellation)),
-      target_(environment.drivers.open_target(target_way_.address(), environment.cancellation)),
+      target_(opening_.get()),
       pacer_(job.options.max_rate, environment.cancellation) {
   if (source_->identity().is_same_as(target_->identity()) && !job.source.is_stream() && job.source.scheme != "script") {
     throw Error(ErrorKind::Usage, "the source and the target are the same database", "Name another target.");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <future>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -94,6 +95,7 @@ class Attempt {
   const Environment& environment_;
   Tunnel source_way_;
   Tunnel target_way_;
+  std::future<std::unique_ptr<Target>> opening_;  // two servers are dialled at once
   std::unique_ptr<Source> source_;
   std::unique_ptr<Target> target_;
   Pacer pacer_;

@@ -49,7 +49,7 @@ class CursorSync final : public TableSync {
     }
     if (reason_) compare();
     if (!rows_ || !mapping_) return;
-    KeyedWriter writer(context_, table_, *mapping_, true);
+    KeyedWriter writer(context_, table_, *mapping_, KeyedWriter::Digests::Unsettle);
     writer.write_present(*rows_);
     state_.tracking.rows += writer.flush();
     rows_.reset();

@@ -103,7 +103,7 @@ class IncrementSync final : public TableSync {
     RowMapper(plan_, mapping_).map(present, parcel);
     rows.keep(parcel);
     rows.keep_gone(gone.rows(), {});
-    KeyedWriter writer(context_, table_, mapping_, false);
+    KeyedWriter writer(context_, table_, mapping_);
     try {
       writer.write_present(rows);
       writer.write_gone(rows);

@@ -15,11 +15,11 @@ ChangeWriter::Settings settings_for(const Context& context, const TableTarget& t
 
 }  // namespace
 
-KeyedWriter::KeyedWriter(const Context& context, TableTarget& table, const Mapping& mapping, bool unsettles)
+KeyedWriter::KeyedWriter(const Context& context, TableTarget& table, const Mapping& mapping, Digests digests)
     : context_(context),
       table_(table),
       mapping_(mapping),
-      unsettles_(unsettles),
+      digests_(digests),
       writer_(table.target(), settings_for(context, table, mapping),
               [&table](std::int64_t position, const Reject&) { table.state().digests.unsettle(position); }) {}
 
@@ -38,7 +38,7 @@ void KeyedWriter::look_up(Rows keys) {
 
 void KeyedWriter::add(Change change, Row row, const RowPrint& print) {
   table_.begin();
-  if (unsettles_) table_.state().digests.unsettle(print.position);
+  if (digests_ == Digests::Unsettle) table_.state().digests.unsettle(print.position);
   zero_dates_ += print.zero_dates;
   writer_.add(change, row, print.position);
 }
@@ -64,6 +64,11 @@ void KeyedWriter::write_present(Rows rows, std::span<const RowPrint> prints) {
   for (size_t i = 0; i < rows.size(); ++i) {
     RowIndex::Entry& ours = ours_.find_or_add(prints[i].identity);
     if (std::exchange(ours.in_source, 1) > 0) continue;
+    if (digests_ == Digests::Follow) {
+      const bool is_new = ours.unmatched == 0;
+      table_.state().digests.add(prints[i].position, {.rows = is_new ? 1U : 0U,
+                                                      .sum = prints[i].fingerprint - (is_new ? 0 : ours.fingerprint)});
+    }
     if (ours.unmatched == 0) {
       ++inserts_;
       add(ours.marked ? Change::Revive : Change::Insert, rows[i], prints[i]);

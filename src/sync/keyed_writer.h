@@ -10,8 +10,10 @@ namespace syncline {
 // when there is something to write. Call the steps in order; related tables can take each step in turn.
 class KeyedWriter {
  public:
-  // With `unsettles`, the range of each written row becomes unsettled.
-  KeyedWriter(const Context& context, TableTarget& table, const Mapping& mapping, bool unsettles);
+  // What becomes of the digest of a written row's range. One that follows allows no deletes.
+  enum class Digests : std::uint8_t { Stay, Unsettle, Follow };
+
+  KeyedWriter(const Context& context, TableTarget& table, const Mapping& mapping, Digests digests = Digests::Stay);
 
   void write_present(const ChangedRows& rows);
   void write_gone(const ChangedRows& rows);
@@ -29,7 +31,7 @@ class KeyedWriter {
   const Context& context_;
   TableTarget& table_;
   const Mapping& mapping_;
-  bool unsettles_;
+  Digests digests_;
   ChangeWriter writer_;
   RowIndex ours_;
   std::uint64_t inserts_ = 0;

@@ -104,7 +104,7 @@ class LogSync final : public TableSync {
   [[nodiscard]] bool has_gathered_all() const override { return !reason_; }
 
   void write() override {
-    if (rows_) writer_.emplace(parts_.context, table_, mapping_, false).write_present(*rows_);
+    if (rows_) writer_.emplace(parts_.context, table_, mapping_).write_present(*rows_);
     if (!reason_ || std::exchange(compared_, true)) return;
     compare_and_track(parts_, *reason_, [&] {
       ScanState& state = table_.state();

@@ -150,7 +150,10 @@ void read_target(const Context& context, Target& target, const Table& actual, co
 }
 
 std::uint64_t slice_rows(const Context& context, const Mapping& mapping) {
-  return mapping.source_seeks && mapping.target_seeks ? RowComparer::rows_within(context.compare_bytes()) / 8 * 7 : 0;
+  // Their index stays in the processor's cache, and the next slice can be read meanwhile.
+  constexpr std::uint64_t kMostRows = 50'000;
+  if (!mapping.source_seeks || !mapping.target_seeks) return 0;
+  return std::min<std::uint64_t>(kMostRows, RowComparer::rows_within(context.compare_bytes()) / 2);
 }
 
 RowComparer::Settings comparer_settings(const Context& context, const Mapping& mapping, const Slice& slice) {

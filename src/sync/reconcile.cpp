@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/crash_point.h"
+#include "base/thread_group.h"
 #include "compare/row_comparer.h"
+#include "data/row_codec.h"
 #include "sync/guard.h"
 #include "sync/reading.h"
 
@@ -26,7 +28,17 @@ class Reconciler {
     table_.clear_rejects();
     for (const Slice& slice : slices) state_.digests.forget(slice.spans);
     live_rows_ = state_.digests.total().rows;
-    for (const Slice& slice : slices) compare(slice);
+    std::unique_ptr<RowComparer> next;
+    for (size_t i = 0; i < slices.size(); ++i) {
+      const std::unique_ptr<RowComparer> comparer = next ? std::move(next) : read_ours(slices[i]);
+      ThreadGroup ahead([] {});
+      if (i + 1 < slices.size()) {
+        ahead.start([&] { next = read_ours(slices[i + 1]); });
+        ahead_ = &ahead;
+      }
+      compare(slices[i], *comparer);
+      await_target();
+    }
     crash_point("compared");
     check_guard(table_.delete_limit(), live_rows_, deletes_, inserts_);
     state_.trusted = true;
@@ -34,27 +46,37 @@ class Reconciler {
   }
 
  private:
+  struct Noted {
+    RowPrint print;
+    size_t cells;
+    Difference difference;
+  };
+
   Counts flush() {
     Counts counts = writer_.flush();
     counts.zero_dates = std::exchange(zero_dates_, 0);
     return counts;
   }
 
-  void compare(const Slice& slice) {
+  std::unique_ptr<RowComparer> read_ours(const Slice& slice) {
     const TablePlan& plan = table_.plan();
-    RowComparer comparer(
-        comparer_settings(context_, mapping_, slice),
-        [this](Difference difference, const RowPrint& print, Row row) { mend(difference, print, row); });
+    auto comparer = std::make_unique<RowComparer>(comparer_settings(context_, mapping_, slice),
+                                                  std::bind_front(&Reconciler::note, this));
     const bool dry_run = context_.options.dry_run;
     if (plan.existing || !dry_run) {
       read_target(context_, table_.target(), dry_run ? *plan.existing : mapping_.table, mapping_,
                   {.spans = &slice.spans, .former_names = &plan.former_names},
                   [&](const RowPrint& print, bool marked, Row /*row*/, Row handle) {
-                    if (!marked || plan.marks()) comparer.add_target(print, marked, handle);
+                    if (!marked || plan.marks()) comparer->add_target(print, marked, handle);
                     live_rows_ += marked ? 0 : 1;
                   });
     }
-    read_source(context_, source_, plan, mapping_, {.spans = &slice.spans}, [&](Parcel& parcel) {
+    return comparer;
+  }
+
+  void compare(const Slice& slice, RowComparer& comparer) {
+    read_source(context_, source_, table_.plan(), mapping_, {.spans = &slice.spans}, [&](Parcel& parcel) {
+      if (!parcel.misfits.empty()) await_target();
       for (Parcel::Misfit& misfit : parcel.misfits) {
         state_.digests.add(misfit.print);
         has_unknown_rows_ = has_unknown_rows_ || misfit.is_unknown;
@@ -67,6 +89,26 @@ class Reconciler {
       }
     });
     comparer.finish();
+  }
+
+  // While another thread reads the target, differences wait in memory.
+  void note(Difference difference, const RowPrint& print, Row row) {
+    if (ahead_ == nullptr) return mend(difference, print, row);
+    noted_.append_raw(Noted{print, row.size(), difference});
+    encode_row(noted_, row);
+    if (noted_.size() > context_.batch_bytes()) await_target();
+  }
+
+  void await_target() {
+    if (ahead_ != nullptr) std::exchange(ahead_, nullptr)->join();
+    std::vector<Value> row;
+    for (const char* at = noted_.view().begin(); at != noted_.view().end();) {
+      const auto noted = take_raw<Noted>(at);
+      row.resize(noted.cells);
+      decode_row(at, row);
+      mend(noted.difference, noted.print, row);
+    }
+    noted_.clear();
   }
 
   void mend(Difference difference, const RowPrint& print, Row row) {
@@ -103,6 +145,8 @@ class Reconciler {
   const Mapping& mapping_;
   ScanState& state_;
   ChangeWriter writer_;
+  ThreadGroup* ahead_ = nullptr;
+  Buffer noted_;
   std::uint64_t live_rows_ = 0;
   std::uint64_t deletes_ = 0;
   std::uint64_t inserts_ = 0;

@@ -6,6 +6,7 @@
 #include "sync/reconcile.h"
 #include "sync/survey.h"
 #include "sync/table_sync.h"
+#include "sync/touched.h"
 
 namespace syncline {
 namespace {
@@ -44,13 +45,13 @@ class Scan {
     check_guard_early(survey.digests.total().rows);
     if (bulk) resume_load(survey.digests);
 
-    const std::vector<Slice> slices =
-        plan_slices(state_.digests, survey.digests, state_.trusted ? Wanted::Different : Wanted::All,
-                    slice_rows(context_, mapping_));
+    const std::vector<Slice> slices = plan_slices(
+        state_.digests, survey.digests, state_.trusted && !survey.is_skipped ? Wanted::Different : Wanted::All,
+        slice_rows(context_, mapping_));
     if (!slices.empty()) {
       announce("comparing", slices);
       finish(reconcile(context_, *source_, table_, mapping_, slices));
-    } else if (table_.has_pending_work() || table_.purges() || survey.afresh || track_ ||
+    } else if (table_.is_open() || table_.has_pending_work() || table_.purges() || survey.afresh || track_ ||
                (!survey.probed && mark_ != state_.mark)) {
       if (survey.afresh) {
         table_.begin();
@@ -64,11 +65,22 @@ class Scan {
   // Another mode keeps no digests of values, but most rows are likely to be equal.
   Survey take_survey() {
     if (!was_tracked_ && (context_.purpose != Purpose::Repair || !state_.trusted || !state_.loaded))
-      return survey_source(context_, *source_, plan_, mapping_, state_);
+      return survey_source(context_, *source_, plan_, mapping_, state_, std::bind_front(&Scan::catch_up, this));
     SideDigests digests = digest_both_sides(context_, *source_, table_.target(), plan_, mapping_);
     state_.digests = std::move(digests.target);
     state_.trusted = true;
     return {.digests = std::move(digests.source), .afresh = true};
+  }
+
+  // Only in the plain case: few rows, and nothing that depends on deletes coming first or on the guard's counts.
+  bool catch_up(const ChangeProbe::Range& source, const std::string& filter) {
+    const RangeDigests::Digest stored = state_.digests.total();
+    const bool is_few = stored.rows > 5000 && source.touched <= source.rows / 8 && source.rows >= stored.rows / 4 * 3;
+    const bool is_keyed = !mapping_.destination.key.empty() && mapping_.unique_keys && mapping_.same_key_types;
+    const bool is_plain = !stored.unsettled && plan_.sweeps() && !plan_.erases_marked && !table_.has_pending_work() &&
+                          !table_.ties().suspend && plan_.capture.doubt.empty() && !context_.options.max_delete &&
+                          !context_.options.dry_run;
+    return is_few && is_keyed && is_plain && write_touched(context_, *source_, table_, mapping_, filter);
   }
 
   void announce(const char* activity, const std::vector<Slice>& slices) const {

@@ -70,7 +70,7 @@ class TriggerSync final : public TableSync {
 
   void write() override {
     if (reason_ && !compared_) compare();
-    if (rows_) writer_.emplace(parts_.context, table_, mapping_, false).write_present(*rows_);
+    if (rows_) writer_.emplace(parts_.context, table_, mapping_).write_present(*rows_);
   }
 
   void erase() override {

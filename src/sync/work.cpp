@@ -54,6 +54,13 @@ void work_on(const Context& context, std::span<Task* const> tasks, const std::ve
   for (const Family& family : families) rows += rows_of(family);
   context.observer.planned(tasks.size(), rows);
 
+  // A target with one writer spends more on the commit of a small table than on its rows.
+  constexpr std::uint64_t kSmallRows = 10'000;
+  const auto small =
+      std::ranges::count_if(families, [&](const Family& family) { return rows_of(family) < kSmallRows; });
+  const size_t gathered = context.workers == 1 && small >= 8 ? small : 0;
+  if (gathered > 0) context.targets.acquire()->gather_commits(true);
+
   std::atomic<size_t> next = 0;
   const auto take_families = [&] {
     for (size_t i = next++; i < families.size(); i = next++) {
@@ -64,6 +71,7 @@ void work_on(const Context& context, std::span<Task* const> tasks, const std::ve
       } else {
         sync_family(context, members, families[i].references);
       }
+      if (i + 1 == gathered) context.targets.acquire()->gather_commits(false);
       for (const Task* task : members) context.observer.finished(*task->report);
     }
   };

@@ -62,6 +62,7 @@ void find_json_columns(Connection& connection, Table& table) {
   if (candidates.empty()) return;
   const std::string select =
       "SELECT " + connection.quote_all(names) + " FROM " + connection.quote_table(table.name) + " LIMIT 0";
+  connection.catch_up();
   if (mysql_real_query(connection.handle(), select.data(), select.size()) != 0) return;  // reported when it is read
   const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(mysql_store_result(connection.handle()),
                                                                 mysql_free_result);

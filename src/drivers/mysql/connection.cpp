@@ -158,7 +158,50 @@ void Connection::fail(unsigned code, const char* sqlstate, const char* message) 
 
 void Connection::fail() const { fail(mysql_errno(handle()), mysql_sqlstate(handle()), mysql_error(handle())); }
 
-bool Connection::in_transaction() const { return (handle()->server_status & SERVER_STATUS_IN_TRANS) != 0; }
+bool Connection::in_transaction() const {
+  return !deferred_.empty() || (handle()->server_status & SERVER_STATUS_IN_TRANS) != 0;
+}
+
+void Connection::defer(const std::string& statements) {
+  if (in_transaction() && deferred_.size() + statements.size() < most_joined_bytes()) {
+    deferred_.append(statements) += ';';
+  } else {
+    execute(statements);
+  }
+}
+
+void Connection::post(const std::string& statement) {
+  catch_up();
+  if (mysql_send_query(handle(), statement.data(), statement.size()) != 0) fail();
+  has_posted_ = true;
+}
+
+void Connection::catch_up() {
+  take_posted_answer();
+  if (!deferred_.empty()) execute("DO 0");
+}
+
+void Connection::take_posted_answer() {
+  if (std::exchange(has_posted_, false) && mysql_read_query_result(handle()) != 0) fail();
+}
+
+// A failed statement leaves the transaction open, so the connection must go.
+void Connection::send_with_deferred(const std::string& statements) {
+  const std::string text = std::exchange(deferred_, "").append(sql::kDivider) + statements;
+  bool is_fine = mysql_real_query(handle(), text.data(), text.size()) == 0;
+  while (is_fine) {
+    const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(mysql_store_result(handle()), mysql_free_result);
+    const bool is_divider = result && mysql_fetch_field_direct(result.get(), 0)->name == sql::kDividerColumn;
+    is_fine = mysql_next_result(handle()) == 0;
+    if (is_divider && !is_fine) fail();
+    if (is_divider) return;
+  }
+  const Error error = server_error(mysql_errno(handle()), mysql_sqlstate(handle()), mysql_error(handle()));
+  cut();
+  cancellation_.check();
+  throw Error(error.kind() == ErrorKind::Refused ? ErrorKind::Failed : error.kind(), error.what(), error.hint(),
+              error.code());
+}
 
 void Connection::cut() { ::shutdown(mysql_get_socket(handle()), SHUT_RDWR); }
 
@@ -167,7 +210,15 @@ sql::TextRows Connection::run(const std::string& statements, std::uint64_t& matc
   if (statements.size() + 2 > facts_.max_packet_bytes && facts_.max_packet_bytes > 0) {
     throw Error(ErrorKind::Refused, "it is larger than the server's max_allowed_packet");
   }
-  if (mysql_real_query(handle(), statements.data(), statements.size()) != 0) fail();
+  take_posted_answer();
+  if (deferred_.size() + statements.size() > most_joined_bytes() && !deferred_.empty()) {
+    send_with_deferred("DO 0");
+  }
+  if (!deferred_.empty()) {
+    send_with_deferred(statements);
+  } else if (mysql_real_query(handle(), statements.data(), statements.size()) != 0) {
+    fail();
+  }
   sql::TextRows rows;
   int next = 0;
   for (; next == 0; next = mysql_next_result(handle())) {

@@ -36,9 +36,19 @@ class Connection final : public sql::Session {
 
   std::uint64_t execute(const std::string& statements) override;
   sql::TextRows query(const std::string& statement) override;
+  void defer(const std::string& statements) override;
   [[nodiscard]] std::string quote(std::string_view name) const override;
   [[nodiscard]] std::string literal(const Value& value, const Type& type) const override;
   [[nodiscard]] std::string now() const override { return "NOW(6)"; }
+
+  // It is deferred.
+  void begin() { deferred_ += "START TRANSACTION;"; }
+  // Leaves out what was deferred, if all of it is about to be rolled back.
+  void drop_deferred() { deferred_.clear(); }
+  // Sends one statement that gives no rows, and leaves its answer for the next call.
+  void post(const std::string& statement);
+  // Call it before using the handle.
+  void catch_up();
 
   // As `execute`, but a warning is an error of kind Refused: it means that a value was changed or a row skipped.
   std::uint64_t execute_exactly(const std::string& statements);
@@ -68,6 +78,10 @@ class Connection final : public sql::Session {
 
   void connect(const Options& options);
   void learn_facts();
+  [[nodiscard]] size_t most_joined_bytes() const { return std::min<size_t>(facts_.max_packet_bytes / 2, 1U << 19U); }
+  // Leaves the handle at the first result of `statements`.
+  void send_with_deferred(const std::string& statements);
+  void take_posted_answer();
   // Gives the rows of the last result that has any.
   sql::TextRows run(const std::string& statements, std::uint64_t& matched, bool& warned);
 
@@ -76,6 +90,8 @@ class Connection final : public sql::Session {
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
   std::optional<Cancellation::Hook> hook_;
   Facts facts_;
+  std::string deferred_;
+  bool has_posted_ = false;
 };
 
 }  // namespace syncline::mysql

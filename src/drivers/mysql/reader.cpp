@@ -62,8 +62,9 @@ class Cursor {
       binds_[i].is_null = &slots_[i].is_null;
       binds_[i].is_unsigned = types_[i].min >= 0 ? 1 : 0;
     }
-    if (mysql_stmt_prepare(statement_.get(), select.data(), select.size()) != 0 ||
-        mysql_stmt_execute(statement_.get()) != 0 || mysql_stmt_bind_result(statement_.get(), binds_.data()) != 0) {
+    connection.catch_up();
+    if (mariadb_stmt_execute_direct(statement_.get(), select.data(), select.size()) != 0 ||
+        mysql_stmt_bind_result(statement_.get(), binds_.data()) != 0) {
       fail();
     }
   }

@@ -80,6 +80,7 @@ class MysqlSource final : public Source, Census {
   // The catalogue leaves out the columns that the user may not see, but * does not.
   std::string missing_grants(const Table& table) override {
     const std::string name = connection_.quote_table(table.name);
+    if (table.base && may_read_all()) return "";
     try {
       connection_.execute(fmt::format("SELECT * FROM {} LIMIT 0; {}", name, kUnlock));
       return "";
@@ -125,15 +126,29 @@ class MysqlSource final : public Source, Census {
   }
 
  private:
+  // It does not see what roles allow.
+  bool may_read_all() {
+    if (may_read_all_) return *may_read_all_;
+    const Connection::Facts& facts = connection_.facts();
+    const std::string is_ours = "PRIVILEGE_TYPE = 'SELECT' AND GRANTEE = " + connection_.text_literal(facts.account);
+    const sql::TextRows rows = connection_.query(
+        fmt::format("SELECT 1 FROM information_schema.USER_PRIVILEGES WHERE {0}{1} UNION SELECT 1 FROM "
+                    "information_schema.SCHEMA_PRIVILEGES WHERE {0} AND BINARY TABLE_SCHEMA = DATABASE()",
+                    is_ours, facts.engine == kMysql ? " AND NOT @@partial_revokes" : ""));
+    return may_read_all_.emplace(!rows.empty());
+  }
+
   // A table that was swapped in after the snapshot began, as online schema changes do, lacks rows in it.
   void while_locked(const Table& table, const std::function<void()>& work) {
     const std::string& name = table.name.name;
-    connection_.execute("SELECT 1 FROM " + connection_.quote(name) + " LIMIT 0");  // takes its lock
-    const sql::TextRows now = present().query(kBirths + among("TABLE_NAME", {table.name}));
+    const std::string lock = "SELECT 1 FROM " + connection_.quote(name) + " LIMIT 0;";
+    const bool is_same = &present() == &connection_;
+    if (!is_same) connection_.execute(lock);
+    const sql::TextRows now = present().query((is_same ? lock : "") + kBirths + among("TABLE_NAME", {table.name}));
     if (std::ranges::count(now, sql::TextRow{name, births_[name]}) == 0)
       throw Error(ErrorKind::Transient, "the table was replaced or altered during the run");
     work();
-    connection_.execute(kUnlock);
+    connection_.post(kUnlock);
   }
 
   // Only one name spares MariaDB from opening every table.
@@ -173,6 +188,7 @@ class MysqlSource final : public Source, Census {
   Connection connection_;
   std::optional<Connection> second_;
   bool tried_second_ = false;
+  std::optional<bool> may_read_all_;
   std::map<std::string, std::string> births_;
   sql::SqlCursors cursors_{
       connection_,

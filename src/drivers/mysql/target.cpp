@@ -50,11 +50,12 @@ class MysqlTarget final : public sql::SqlTarget {
   [[nodiscard]] bool concurrent() const override { return true; }
 
   void begin() override {
-    if (!connection_.in_transaction()) connection_.execute("START TRANSACTION");
+    if (!connection_.in_transaction()) connection_.begin();
   }
   void commit() override { connection_.execute("COMMIT"); }
   void rollback() noexcept override {
     try {
+      connection_.drop_deferred();
       connection_.execute("ROLLBACK; SET foreign_key_checks = 1, @syncline_origin = NULL");
     } catch (...) {
       connection_.cut();

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <thread>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -28,6 +29,9 @@ Connection::Connection(const Address& address, Cancellation& cancellation)
   hook_.emplace(cancellation, [socket = PQsocket(handle_.get())] { ::shutdown(socket, SHUT_RDWR); });
   facts_.version = PQserverVersion(handle_.get());
   if (facts_.version < 120000) throw Error(ErrorKind::Failed, "PostgreSQL 12 or later is needed");
+  // In another encoding, one character can make the server refuse a whole message.
+  const char* encoding = PQparameterStatus(handle_.get(), "server_encoding");
+  may_defer_ = encoding != nullptr && std::string_view(encoding) == "UTF8";
   learn_facts();
   if (address.tunnel_port != 0) facts_.identity.address = address.canonical();
 }
@@ -61,7 +65,10 @@ void Connection::fail(const pg_result* result) {
 
 void Connection::send(const std::string& statements) {
   cancellation_.check();
-  if (PQsendQuery(handle_.get(), statements.c_str()) == 0) fail(nullptr);
+  std::string text = std::exchange(deferred_, "") + before_;
+  is_before_divider_ = !text.empty();
+  if (is_before_divider_) text.append(sql::kDivider).append(statements).append("\n;" + (before_.empty() ? "" : after_));
+  if (PQsendQuery(handle_.get(), (is_before_divider_ ? text : statements).c_str()) == 0) fail(nullptr);
 }
 
 Connection::Result Connection::receive(std::uint64_t* matched) {
@@ -74,8 +81,16 @@ Connection::Result Connection::receive(std::uint64_t* matched) {
       if (!failure) failure = std::move(result);
       continue;
     }
+    if (is_before_divider_) {
+      is_before_divider_ = PQnfields(result.get()) != 1 || PQfname(result.get(), 0) != sql::kDividerColumn;
+      continue;
+    }
     if (matched != nullptr) *matched += parse_number<std::uint64_t>(PQcmdTuples(result.get())).value_or(0);
     if (!last || status == PGRES_TUPLES_OK) last = std::move(result);
+  }
+  if (failure && is_before_divider_ && PQresultErrorField(failure.get(), PG_DIAG_SQLSTATE) != nullptr) {
+    const Error error = server_error(failure.get());
+    if (error.kind() == ErrorKind::Refused) throw Error(ErrorKind::Failed, error.what(), error.hint(), error.code());
   }
   if (failure || !last) fail(failure.get());
   return last;
@@ -120,15 +135,38 @@ std::pair<unsigned, int> Connection::result_type(const std::string& statement) {
   return {PQftype(result.get(), 0), PQfmod(result.get(), 0)};
 }
 
-void Connection::begin(const std::string& opening) {
-  send(opening + ";" + settings_);
-  receive();
+void Connection::defer(const std::string& statements) {
+  if (may_defer_ && in_transaction() && deferred_.size() < kBurstBytes) {
+    deferred_.append(statements).append("\n;");
+  } else {
+    execute(statements);
+  }
 }
 
-bool Connection::in_transaction() const { return PQtransactionStatus(handle_.get()) != PQTRANS_IDLE; }
+void Connection::begin(const std::string& opening) {
+  deferred_ += opening + ";" + settings_;
+  if (!may_defer_) execute("SHOW jit");
+}
+
+bool Connection::in_transaction() const {
+  return !deferred_.empty() || PQtransactionStatus(handle_.get()) != PQTRANS_IDLE;
+}
 
 void Connection::abandon() noexcept {
+  deferred_.clear();
   if (in_transaction()) PQclear(PQexec(handle_.get(), "ROLLBACK"));
+}
+
+void Connection::enclose(std::string before, std::string after, const std::function<void()>& work) {
+  before_ = std::move(before) + ";";
+  after_ = std::move(after);
+  try {
+    work();
+  } catch (...) {
+    before_.clear();
+    throw;
+  }
+  before_.clear();
 }
 
 void Connection::transact(const std::function<void()>& work) {

@@ -34,18 +34,22 @@ class Connection final : public sql::Session {
 
   std::uint64_t execute(const std::string& statements) override;
   sql::TextRows query(const std::string& statement) override;
+  void defer(const std::string& statements) override;
   [[nodiscard]] std::string quote(std::string_view name) const override;
   [[nodiscard]] std::string quote_table(const TableName& table) const override;
   [[nodiscard]] std::string literal(const Value& value, const Type& type) const override;
   [[nodiscard]] std::string now() const override { return "now()"; }
 
-  // `opening` is BEGIN with its modes, and anything that must come before the settings.
+  // `opening` is BEGIN with its modes, and anything that must come before the settings. It is deferred.
   void begin(const std::string& opening);
   [[nodiscard]] bool in_transaction() const;
   // Rolls back; it cannot fail.
   void abandon() noexcept;
   // Does `work` in the open transaction, or else in one of its own.
   void transact(const std::function<void()>& work);
+
+  // Sends each statement of `work` between these, in one message. If one fails, `after` is left out.
+  void enclose(std::string before, std::string after, const std::function<void()>& work);
 
   // The OID and the modifier of the type of a statement's first column.
   std::pair<unsigned, int> result_type(const std::string& statement);
@@ -73,6 +77,11 @@ class Connection final : public sql::Session {
   Handle handle_;
   std::optional<Cancellation::Hook> hook_;
   std::string settings_;
+  std::string deferred_;
+  std::string before_;
+  std::string after_;
+  bool is_before_divider_ = false;
+  bool may_defer_ = false;
   Facts facts_;
 };
 

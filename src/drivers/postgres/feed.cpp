@@ -76,7 +76,7 @@ void PostgresFeed::write(const std::string& statements) {
 
 sql::TextRows PostgresFeed::look(const std::string& statement) {
   sql::TextRows rows;
-  in_passing(connection_, [&] { rows = connection_.query(kByIndex + statement); });
+  in_passing(connection_, kByIndex, [&] { rows = connection_.query(statement); });
   return rows;
 }
 
@@ -110,8 +110,7 @@ void PostgresFeed::read_keys(const Watch& watch, const KeyRequest& request, cons
       "changed_at AS _syncline_time, coalesce(nullif(origin, '')::int8, 0) AS _syncline_origin FROM ({}) c{}) u) keys",
       fmt::join(cells, ", "), select(std::to_string(watch.tag()), request.from, ""),
       request.unwanted_origin == 0 ? "" : fmt::format(" WHERE origin IS DISTINCT FROM '{}'", request.unwanted_origin));
-  in_passing(connection_, [&] {
-    connection_.execute(kByIndex);
+  in_passing(connection_, kByIndex, [&] {
     read_derived(connection_, sql::entry_columns(watch, request.with_details), keys, request.batch_bytes, sink);
   });
 }

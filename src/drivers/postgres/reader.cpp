@@ -197,14 +197,14 @@ sql::CensusSql census_sql(const Connection& connection, const CensusRequest& req
   return parts;
 }
 
-void in_passing(Connection& connection, const std::function<void()>& work) {
+void in_passing(Connection& connection, const std::string& before, const std::function<void()>& work) {
   constexpr auto kUnlock = "ROLLBACK TO SAVEPOINT reading";
   if (!connection.in_transaction()) {
-    connection.transact(work);
+    connection.transact([&] { connection.enclose(before, "", work); });
     return;
   }
   try {
-    work();
+    connection.enclose(before, kUnlock, work);
   } catch (...) {
     try {
       connection.execute(kUnlock);
@@ -212,7 +212,6 @@ void in_passing(Connection& connection, const std::function<void()>& work) {
     }
     throw;
   }
-  connection.execute(kUnlock);
 }
 
 }  // namespace syncline::postgres

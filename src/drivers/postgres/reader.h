@@ -22,7 +22,8 @@ void read_derived(Connection& connection, const std::vector<Column>& columns, co
 sql::CensusSql census_sql(const Connection& connection, const CensusRequest& request);
 
 // In a Source's snapshot: does `work`, and then gives up the locks and settings that it took, also if it fails.
-void in_passing(Connection& connection, const std::function<void()>& work);
+// Each of its statements follows `before`.
+void in_passing(Connection& connection, const std::string& before, const std::function<void()>& work);
 constexpr auto kStartPassing = "SAVEPOINT reading";
 
 // A locator is a row's table and its place in it.

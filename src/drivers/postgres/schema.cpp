@@ -186,7 +186,7 @@ std::vector<std::string> PostgresSchema::statements(const Table& table, const Sc
 }
 
 void PostgresSchema::apply(const std::string& statement) {
-  connection_.transact([&] { sql::in_savepoint(connection_, "syncline", [&] { connection_.execute(statement); }); });
+  connection_.transact([&] { sql::in_savepoint(connection_, [&] { connection_.execute(statement); }); });
 }
 
 }  // namespace syncline::postgres

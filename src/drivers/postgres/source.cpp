@@ -82,7 +82,8 @@ class PostgresSource final : public Source, ChangeProbe, Census {
                       : "the source's user may not read it",
                   "Leave it out with --exclude, or run in the source: " + grants);
     }
-    if (!filter.empty()) sql::check_filter([&] { while_locked(table, filter, [] {}); });
+    if (!filter.empty())
+      sql::check_filter([&] { while_locked(table, filter, [this] { connection_.execute("SELECT"); }); });
   }
 
   std::vector<std::string> other_objects() override { return read_other_objects(connection_); }
@@ -96,6 +97,7 @@ class PostgresSource final : public Source, ChangeProbe, Census {
     if (connection_.facts().pooled) return nullptr;
     auto other = std::make_unique<PostgresSource>(address_, cancellation_);
     other->connection_.begin(fmt::format("{}; SET TRANSACTION SNAPSHOT '{}'", kBegin, snapshot_->exported));
+    other->connection_.execute(kStartPassing);
     other->adopt(snapshot_);
     return other;
   }
@@ -123,11 +125,11 @@ class PostgresSource final : public Source, ChangeProbe, Census {
 
   std::optional<std::vector<CensusRange>> take(const CensusRequest& request) override {
     std::optional<std::vector<CensusRange>> ranges;
-    while_locked(*request.rows.table, request.rows.filter, [&] {
-      // The planner expects a group for each row.
-      connection_.execute("SET LOCAL enable_sort = off; SET LOCAL parallel_tuple_cost = 0");
-      ranges = sql::take_census(connection_, request, census_sql(connection_, request));
-    });
+    // The planner expects a group for each row.
+    while_locked(
+        *request.rows.table, request.rows.filter,
+        [&] { ranges = sql::take_census(connection_, request, census_sql(connection_, request)); },
+        "SET LOCAL enable_sort = off; SET LOCAL parallel_tuple_cost = 0;");
     return ranges;
   }
 
@@ -138,29 +140,31 @@ class PostgresSource final : public Source, ChangeProbe, Census {
   }
 
   // A row version that the mark's snapshot could not see was made by a transaction no older than its oldest open one.
-  std::optional<std::vector<Range>> count(const Table& table, const std::string& column, int shift,
-                                          const std::string& earlier, size_t limit) override {
+  std::string touched_since(const Table& table, const std::string& earlier) override {
     constexpr std::uint64_t kComparableTransactions = 1U << 30U;
     const std::string now = mark(table);
     const size_t number_at = now.find(' ') + 1;
-    if (now.empty() || !earlier.starts_with(now.substr(0, number_at))) return std::nullopt;
+    if (now.empty() || !earlier.starts_with(now.substr(0, number_at))) return "";
     const std::uint64_t since = parse_number<std::uint64_t>(earlier.substr(number_at)).value_or(0);
-    if (since > snapshot_->next || snapshot_->next - since > kComparableTransactions) return std::nullopt;
+    if (since > snapshot_->next || snapshot_->next - since > kComparableTransactions) return "";
+    return fmt::format("age(xmin) BETWEEN 0 AND (SELECT age('{}'::xid))", static_cast<std::uint32_t>(since));
+  }
 
+  std::optional<std::vector<Range>> count(const Table& table, const std::string& column, int shift,
+                                          const std::string& filter, size_t limit) override {
     sql::TextRows rows;
     while_locked(table, "", [&] {
-      rows = connection_.query(fmt::format(
-          "SELECT {}, count(*), bool_or(age(xmin) BETWEEN 0 AND (SELECT age('{}'::xid))) FROM {} {} LIMIT {}",
-          column.empty() ? "0" : fmt::format("{}::int8 >> {}", connection_.quote(column), shift),
-          static_cast<std::uint32_t>(since), from_clause(connection_, table), column.empty() ? "" : "GROUP BY 1",
-          limit + 1));
+      rows = connection_.query(
+          fmt::format("SELECT {}, count(*), count(*) FILTER (WHERE {}) FROM {} {} LIMIT {}",
+                      column.empty() ? "0" : fmt::format("{}::int8 >> {}", connection_.quote(column), shift), filter,
+                      from_clause(connection_, table), column.empty() ? "" : "GROUP BY 1", limit + 1));
     });
     if (rows.size() > limit) return std::nullopt;
     std::vector<Range> ranges;
     ranges.reserve(rows.size());
     for (const sql::TextRow& row : rows) {
       if (row[0].empty()) return std::nullopt;
-      ranges.push_back({std::stoll(row[0]), std::stoull(row[1]), row[2] == "t"});
+      ranges.push_back({std::stoll(row[0]), std::stoull(row[1]), std::stoull(row[2])});
     }
     return ranges;
   }
@@ -170,15 +174,13 @@ class PostgresSource final : public Source, ChangeProbe, Census {
   Snapshot begin(bool exports) {
     connection_.begin(kBegin);
     const sql::TextRow row = connection_.query(
-        std::string(exports ? "SELECT pg_export_snapshot()" : "SELECT ''") +
-        ", txid_snapshot_xmin(s), txid_snapshot_xmax(s),"
-        " concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time()) FROM txid_current_snapshot() s")
-                                 [0];
+        fmt::format("SELECT {}, txid_snapshot_xmin(s), txid_snapshot_xmax(s), concat(pg_postmaster_start_time(), "
+                    "pg_stat_get_bgwriter_stat_reset_time()) FROM txid_current_snapshot() s; {}",
+                    exports ? "pg_export_snapshot()" : "''", kStartPassing))[0];
     return {row[0], std::stoull(row[1]), std::stoull(row[2]), row[3] + identity().database};
   }
 
   void adopt(std::shared_ptr<const Snapshot> snapshot) {
-    connection_.execute(kStartPassing);
     snapshot_ = std::move(snapshot);
     installer_.use(*snapshot_->relations);
   }
@@ -186,19 +188,24 @@ class PostgresSource final : public Source, ChangeProbe, Census {
   // A table that was truncated, rewritten or replaced after the snapshot began reads as empty in it. So lock it and
   // all that lies behind it, then check that each is still what the snapshot knows. The locks last only for `work`,
   // which keeps the application's migrations waiting for as short a time as can be.
-  void while_locked(const Table& table, const std::string& filter, const std::function<void()>& work) {
-    in_passing(connection_, [&] {
-      const sql::TextRows check = connection_.query(fmt::format(
-          "SELECT FROM {} WHERE {} LIMIT 0; SELECT {}::regclass <> {}::oid OR EXISTS (SELECT FROM pg_locks l WHERE "
-          "l.pid = "
-          "pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384 AND (SELECT c.relkind IN ('r', 'm') "
-          "AND "
-          "c.relfilenode <> pg_relation_filenode(c.oid) FROM pg_class c WHERE c.oid = l.relation) IS NOT FALSE)",
-          from_clause(connection_, table), sql::filter_condition(filter),
-          connection_.text_literal(connection_.quote_table(table.name)), snapshot_->relations->at(table.name).oid));
-      if (check[0][0] == "t") throw Error(ErrorKind::Transient, "the table was truncated or rewritten during the run");
-      work();
-    });
+  void while_locked(const Table& table, const std::string& filter, const std::function<void()>& work,
+                    const char* settings = "") {
+    // The check fails in the server, with a code that nothing else here gives, so that `work` can travel with it.
+    constexpr auto kBadTileCount = "22014";
+    const std::string check = fmt::format(
+        "{}SELECT FROM {} WHERE {} LIMIT 0; SELECT ntile((NOT ({}::regclass <> {}::oid OR EXISTS (SELECT FROM pg_locks "
+        "l "
+        "WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384 AND (SELECT c.relkind IN "
+        "('r', 'm') AND c.relfilenode <> pg_relation_filenode(c.oid) FROM pg_class c WHERE c.oid = l.relation) IS NOT "
+        "FALSE)))::int) OVER ()",
+        settings, from_clause(connection_, table), sql::filter_condition(filter),
+        connection_.text_literal(connection_.quote_table(table.name)), snapshot_->relations->at(table.name).oid);
+    try {
+      in_passing(connection_, check, work);
+    } catch (const Error& error) {
+      if (error.code() != kBadTileCount) throw;
+      throw Error(ErrorKind::Transient, "the table was truncated or rewritten during the run");
+    }
   }
 
   Address address_;

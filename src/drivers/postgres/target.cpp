@@ -55,7 +55,7 @@ class PostgresTarget final : public sql::SqlTarget {
     // Deferred constraints must fail at the write, where the row at fault can be found. The last settings make the
     // server notice a run that died, and free its locks for the next.
     connection_.begin("BEGIN ISOLATION LEVEL READ COMMITTED");
-    connection_.execute(
+    connection_.defer(
         fmt::format("SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL lock_timeout = '10s'; SET LOCAL tcp_keepalives_idle = 30;"
                     "SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6;{}{}",
                     stall_limit_,

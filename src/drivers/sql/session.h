@@ -14,6 +14,10 @@ namespace syncline::sql {
 using TextRow = std::vector<std::string>;
 using TextRows = std::vector<TextRow>;
 
+// Sent after deferred statements, to tell their results from the others.
+constexpr std::string_view kDividerColumn = "_syncline_divider";
+constexpr std::string_view kDivider = "SELECT 0 AS _syncline_divider;";
+
 // What the shared SQL needs of an engine's connection.
 class Session {
  public:
@@ -22,6 +26,9 @@ class Session {
   // Runs one or more statements, and gives the number of rows that they matched.
   virtual std::uint64_t execute(const std::string& statements) = 0;
   virtual TextRows query(const std::string& statement) = 0;
+  // In a transaction, these may wait and travel with the next statement, which saves a round trip. That call then
+  // throws their error, never as a refusal, and the transaction cannot commit.
+  virtual void defer(const std::string& statements) { execute(statements); }
 
   [[nodiscard]] virtual std::string quote(std::string_view name) const = 0;
   [[nodiscard]] virtual std::string quote_table(const TableName& table) const { return quote(table.name); }

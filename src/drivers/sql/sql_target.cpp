@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "base/error.h"
 #include "data/conversion.h"
 #include "data/temporal.h"
@@ -9,8 +11,11 @@
 
 namespace syncline::sql {
 
-void in_savepoint(Session& session, std::string_view name, const std::function<void()>& work) {
-  session.execute(fmt::format("SAVEPOINT {}", name));
+// If the server has not come to this savepoint, the way back must not lead to an earlier one of its name.
+void in_savepoint(Session& session, const std::function<void()>& work) {
+  static std::atomic<std::uint64_t> count = 0;
+  const std::string name = fmt::format("syncline_{}", ++count);
+  session.defer(fmt::format("SAVEPOINT {}", name));
   try {
     work();
   } catch (const Error& error) {
@@ -23,11 +28,11 @@ void in_savepoint(Session& session, std::string_view name, const std::function<v
     }
     throw;
   }
-  session.execute(fmt::format("RELEASE SAVEPOINT {}", name));
+  session.defer(fmt::format("RELEASE SAVEPOINT {}", name));
 }
 
 void SqlTarget::write(const Destination& destination, Operation operation, Rows rows) {
-  in_savepoint(session(), "syncline", [&] {
+  in_savepoint(session(), [&] {
     // A trigger or rule can swallow a row without an error, and that must not pass as success.
     if (change(destination, operation, rows) < rows.size()) {
       throw Error(ErrorKind::Refused, "the target did not take the change; a trigger or rule may have dropped it");

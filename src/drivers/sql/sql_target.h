@@ -8,8 +8,8 @@
 
 namespace syncline::sql {
 
-// Does `work` inside the open transaction, and undoes only that if it fails. One that is nested needs another name.
-void in_savepoint(Session& session, std::string_view name, const std::function<void()>& work);
+// Does `work` inside the open transaction, and undoes only that if it fails.
+void in_savepoint(Session& session, const std::function<void()>& work);
 
 // The part of Target that is the same SQL on every engine.
 class SqlTarget : public Target, public References {
@@ -18,7 +18,7 @@ class SqlTarget : public Target, public References {
   [[nodiscard]] std::string orphan_filter(const Reference& reference) const override;
 
   [[nodiscard]] std::optional<std::string> key_filter(const std::vector<Column>& columns, Rows keys) const override;
-  void atomically(const std::function<void()>& writes) override { in_savepoint(session(), "syncline_outer", writes); }
+  void atomically(const std::function<void()>& writes) override { in_savepoint(session(), writes); }
   void write(const Destination& destination, Operation operation, Rows rows) override;
   std::uint64_t erase_marked(const Table& table, std::int64_t marked_before) override;
   void erase(const TableName& table, const std::string& filter) override;

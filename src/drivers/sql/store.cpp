@@ -39,7 +39,9 @@ int Store::format() {
 
 void Store::install(int format) {
   const auto create = [this](std::string_view name, const std::string& columns) {
-    session_.execute(fmt::format("CREATE TABLE IF NOT EXISTS {} ({}){}", own(name), columns, dialect_.table_options));
+    const std::string text =
+        fmt::format("CREATE TABLE IF NOT EXISTS {} ({}){}", own(name), columns, dialect_.table_options);
+    target_.schema().traits().transactional ? session_.defer(text) : void(session_.execute(text));
   };
   try {
     target_.begin();
@@ -95,8 +97,8 @@ std::vector<StoredTable> Store::tables() {
 }
 
 void Store::put_table(const std::string& table_id, const std::string& definition) {
-  session_.execute(fmt::format("DELETE FROM {0} WHERE table_id = {1}; INSERT INTO {0} VALUES ({1}, {2})", own("tables"),
-                               session_.text_literal(table_id), session_.text_literal(definition)));
+  session_.defer(fmt::format("DELETE FROM {0} WHERE table_id = {1}; INSERT INTO {0} VALUES ({1}, {2})", own("tables"),
+                             session_.text_literal(table_id), session_.text_literal(definition)));
 }
 
 std::vector<StoredStream> Store::streams(const std::string& table_id) {
@@ -127,13 +129,13 @@ bool Store::advance_stream(const std::string& table_id, int part, std::int64_t e
 }
 
 void Store::put_checkpoint(const std::string& table_id, int part, const std::string& checkpoint) {
-  session_.execute(fmt::format("UPDATE {} SET checkpoint = {} WHERE {}", own("streams"),
-                               session_.literal(Value::of_blob(checkpoint), Type::of(Kind::Bytes)),
-                               stream_condition(table_id, part)));
+  session_.defer(fmt::format("UPDATE {} SET checkpoint = {} WHERE {}", own("streams"),
+                             session_.literal(Value::of_blob(checkpoint), Type::of(Kind::Bytes)),
+                             stream_condition(table_id, part)));
 }
 
 void Store::remove_stream(const std::string& table_id, int part) {
-  session_.execute(fmt::format("DELETE FROM {} WHERE {}", own("streams"), stream_condition(table_id, part)));
+  session_.defer(fmt::format("DELETE FROM {} WHERE {}", own("streams"), stream_condition(table_id, part)));
 }
 
 std::string Store::annex(const std::string& table_id) {
@@ -145,13 +147,13 @@ std::string Store::annex(const std::string& table_id) {
 void Store::put_annex(const std::string& table_id, const std::string& bytes) {
   remove_stream(table_id, -1);
   if (bytes.empty()) return;
-  session_.execute(fmt::format("INSERT INTO {} VALUES ({}, -1, 0, {})", own("streams"), session_.text_literal(table_id),
-                               session_.literal(Value::of_blob(bytes), Type::of(Kind::Bytes))));
+  session_.defer(fmt::format("INSERT INTO {} VALUES ({}, -1, 0, {})", own("streams"), session_.text_literal(table_id),
+                             session_.literal(Value::of_blob(bytes), Type::of(Kind::Bytes))));
 }
 
 void Store::remove_rejects(const std::string& table_id, std::span<const std::string> keys) {
   if (keys.empty()) return;
-  session_.execute(fmt::format(
+  session_.defer(fmt::format(
       "DELETE FROM {} WHERE table_id = {} AND row_key IN ({})", own("rejects"), session_.text_literal(table_id),
       joined(keys, ", ", [this](const std::string& key) { return session_.text_literal(key); })));
 }
@@ -178,7 +180,7 @@ void Store::add_rejects(const std::string& table_id, std::span<const Reject> rej
 }
 
 void Store::clear_rejects(const std::string& table_id) {
-  session_.execute(fmt::format("DELETE FROM {} WHERE table_id = {}", own("rejects"), session_.text_literal(table_id)));
+  session_.defer(fmt::format("DELETE FROM {} WHERE table_id = {}", own("rejects"), session_.text_literal(table_id)));
 }
 
 void Store::list_rejects(const std::function<void(const Reject&)>& visit) {
@@ -208,7 +210,7 @@ void Store::add_runs(std::span<const StoredRun> runs, size_t kept) {
                        session_.text_literal(run.outcome));
   };
   const auto id = [this](const StoredRun& run) { return session_.text_literal(run.table_id); };
-  session_.execute(fmt::format(
+  session_.defer(fmt::format(
       "DELETE FROM {0} WHERE started = {3} AND table_id IN ({4}); INSERT INTO {0} VALUES {1}; DELETE FROM {0} WHERE "
       "(table_id, started) IN (SELECT table_id, started FROM (SELECT "
       "table_id, started, ROW_NUMBER() OVER (PARTITION BY table_id ORDER BY started DESC) AS n FROM {0}) ranked WHERE "

@@ -42,16 +42,36 @@ class SqliteTarget final : public sql::SqlTarget {
   [[nodiscard]] bool concurrent() const override { return false; }
 
   void begin() override {
-    if (connection_.in_transaction()) return;
-    created_ = connection_.create_file() || created_;
-    int moved = 0;
-    sqlite3_file_control(connection_.handle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (moved != 0) throw Error(ErrorKind::Transient, "the file was moved or deleted");
-    // A value that is masked later must not stay in a free page.
-    connection_.execute("PRAGMA foreign_keys = OFF; PRAGMA secure_delete = ON; BEGIN IMMEDIATE");
+    check_gathered();
+    if (!connection_.in_transaction()) begin_in_file();
+    if (gathers_ && !std::exchange(has_part_, true)) connection_.execute("SAVEPOINT part");
   }
-  void commit() override { connection_.execute("COMMIT"); }
-  void rollback() noexcept override { connection_.abandon(); }
+
+  void commit() override {
+    if (std::exchange(has_part_, false)) {
+      connection_.execute("RELEASE part");
+      if (!gathered_) gathered_.emplace();
+    }
+    if (gathers_ && (!gathered_ || gathered_->seconds() < kMostGatheringSeconds)) return;
+    connection_.execute("COMMIT");
+    gathered_.reset();
+  }
+
+  void rollback() noexcept override {
+    const bool had_part = std::exchange(has_part_, false);
+    if (gathered_ && had_part) {
+      if (sqlite3_exec(connection_.handle(), "ROLLBACK TO part; RELEASE part", nullptr, nullptr, nullptr) == SQLITE_OK)
+        return;
+    }
+    if (!gathered_ || had_part) connection_.abandon();
+  }
+
+  void gather_commits(bool is_on) override {
+    gathers_ = is_on;
+    if (is_on || !gathered_) return;
+    check_gathered();
+    commit();
+  }
 
   [[nodiscard]] bool is_duplicate(const Error& refusal) const override {
     return refusal.code() == std::to_string(SQLITE_CONSTRAINT_UNIQUE);
@@ -79,6 +99,22 @@ class SqliteTarget final : public sql::SqlTarget {
   void resume() override {}
 
  private:
+  static constexpr double kMostGatheringSeconds = 0.25;
+
+  void begin_in_file() {
+    created_ = connection_.create_file() || created_;
+    int moved = 0;
+    sqlite3_file_control(connection_.handle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved != 0) throw Error(ErrorKind::Transient, "the file was moved or deleted");
+    // A value that is masked later must not stay in a free page.
+    connection_.execute("PRAGMA foreign_keys = OFF; PRAGMA secure_delete = ON; BEGIN IMMEDIATE");
+  }
+
+  void check_gathered() {
+    if (gathered_ && !connection_.in_transaction())
+      throw Error(ErrorKind::Failed, "an error has undone the last tables' changes too", "Run the command again.");
+  }
+
   [[nodiscard]] sql::Session& session() const override { return connection_; }
   std::uint64_t change(const Destination& destination, Operation operation, Rows rows) override {
     return change_rows(connection_, destination, operation, rows);
@@ -89,6 +125,9 @@ class SqliteTarget final : public sql::SqlTarget {
   sql::Store store_;
   std::optional<LockFile> locks_;
   bool created_ = false;
+  bool gathers_ = false;
+  bool has_part_ = false;              // a gathered transaction is open, as a savepoint
+  std::optional<Stopwatch> gathered_;  // since the first commit that is not durable
 };
 
 }  // namespace

@@ -1,0 +1,59 @@
+"""The ways by which `scan` avoids work on large tables, and by which many small ones share commits."""
+
+import random
+
+import pytest
+from program import syncline
+
+pytestmark = pytest.mark.modes("scan")
+
+
+@pytest.mark.parametrize("key", ["n * 300", "'k' || n"])
+def test_scattered_changes_are_counted_exactly(route, key):
+    rng, kind = random.Random(1), "integer" if key[0] == "n" else "varchar(20)"
+    rows = f"SELECT {key}, n, 0 FROM {route.source.series(8000)}"
+    route.step(f"CREATE TABLE t (id {kind} PRIMARY KEY, k integer, v integer); INSERT INTO t {rows} WHERE n % 100 > 0")
+    for turn, (step, deletes, inserts) in enumerate([(20, 0, 0), (20, 1, 1), (1, 1, 1), (50, 0, 1), (50, 1, 0)]):
+        where = f"k % {step} = {rng.randrange(step)}"
+        route.source.run(
+            f"DELETE FROM t WHERE k % 100 = {turn} AND 1 = {deletes}; UPDATE t SET v = v + 1 WHERE {where}"
+        )
+        updated, before = route.source.count("t", where), route.source.count("t")
+        gone = route.target.count("t", "_syncline_deleted_at IS NULL") - before
+        counts = route.step(
+            f"INSERT INTO t {rows} WHERE n % 100 = {max(turn - 1, 0)} AND 1 = {inserts} AND n NOT IN (SELECT k FROM t)",
+            "--memory=4MB",
+        )
+        assert counts == (route.source.count("t") - before, updated, gone, 0)
+    assert route.sync().counts() == (0, 0, 0, 0)
+
+
+@pytest.mark.routes(source="postgres", target="postgres")
+def test_a_touched_row_waits_for_the_delete_that_frees_its_value(route):
+    route.step(
+        "CREATE TABLE t (id integer PRIMARY KEY, u integer); INSERT INTO t SELECT n, n FROM generate_series(1, 8000) n",
+        "--deletes=hard",
+    )
+    route.target.run("CREATE UNIQUE INDEX ON t (u); ALTER TABLE t ADD CHECK (u > 0)")
+    assert route.step("DELETE FROM t WHERE id = 1; UPDATE t SET u = 1 WHERE id = 7000") == (0, 1, 1, 0)
+    assert route.step("UPDATE t SET u = -1 WHERE id = 5", status=3) == (0, 0, 0, 1)
+    assert route.step("UPDATE t SET u = 9000 WHERE id = 5") == (0, 1, 0, 0)
+
+
+@pytest.mark.routes(source="sqlite", target="sqlite")
+def test_a_table_that_fails_among_many_leaves_the_others_committed(route):
+    names = [f"t{number:02}" for number in range(20)]
+    route.step("".join(f"CREATE TABLE {name} AS SELECT 1 id;" for name in names))
+    route.target.run("CREATE TRIGGER refuse BEFORE INSERT ON t10 BEGIN SELECT * FROM nowhere; END")
+    route.source.run("".join(f"INSERT INTO {name} VALUES (2);" for name in names))
+    route.sync(status=1)
+    assert [route.target.count(name) for name in names] == [2] * 10 + [1] + [2] * 9
+    # This one ends the whole transaction.
+    route.target.run(
+        "DROP TRIGGER refuse; CREATE TRIGGER r BEFORE INSERT ON t10 BEGIN SELECT RAISE(ROLLBACK, 'no'); END"
+    )
+    route.source.run("".join(f"INSERT INTO {name} VALUES (3);" for name in names))
+    route.sync(status=1)
+    route.target.run("DROP TRIGGER r")
+    route.step("SELECT 1")
+    syncline("verify", route.source.address, route.target.address)
