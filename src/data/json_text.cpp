@@ -1,6 +1,7 @@
 #include "data/json_text.h"
 
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "base/strings.h"
@@ -9,11 +10,27 @@
 
 namespace syncline {
 
+namespace {
+
+// Passes over eight bytes at a time, as long as none needs an escape.
+const char* skip_plain(const char* at, const char* end) {
+  constexpr std::uint64_t kOnes = 0x0101010101010101U;
+  const auto below = [](std::uint64_t word, std::uint64_t limit) { return (word - kOnes * limit) & ~word; };
+  for (std::uint64_t word = 0; end - at >= 8; at += 8) {
+    std::memcpy(&word, at, sizeof word);
+    if (((below(word, ' ') | below(word ^ (kOnes * '"'), 1) | below(word ^ (kOnes * '\\'), 1)) & (kOnes << 7U)) != 0)
+      break;
+  }
+  return at;
+}
+
+}  // namespace
+
 void append_json_string(Buffer& out, std::string_view text) {
   out.append('"');
   const auto is_special = [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\'; };
   for (const char* at = text.begin();; ++at) {
-    const char* special = std::find_if(at, text.end(), is_special);
+    const char* special = std::find_if(skip_plain(at, text.end()), text.end(), is_special);
     out.append({std::exchange(at, special), special});
     if (at == text.end()) break;
     if (const size_t known = std::string_view("\"\\\n\r\t").find(*at); known != std::string_view::npos) {

@@ -14,6 +14,9 @@ namespace {
 // Each write is a savepoint, and PostgreSQL slows every session down when a transaction has more than 64.
 constexpr size_t kMostParcelsPerCommit = 32;
 constexpr double kMostSecondsPerCommit = 5;
+// A write takes two round trips. Over a link that is slower than this, each takes several parcels.
+constexpr double kFarSeconds = 0.004;
+constexpr size_t kParcelsPerFarWrite = 4;
 
 Counts insert_parcel(ChangeWriter& writer, RangeDigests& digests, Parcel& parcel) {
   for (const RowPrint& print : parcel.prints) digests.add(print);
@@ -125,20 +128,37 @@ class Load {
     }
   }
 
+  Parcel& join_with_next(Parcel& parcel, Parcel& joined) {
+    joined.rows.reset(mapping_.destination.columns.size());
+    joined.prints.clear();
+    joined.misfits.clear();
+    size_t parcels = 0;
+    do {
+      for (size_t i = 0; i < parcel.rows.size(); ++i) joined.rows.add_copy(parcel.rows[i]);
+      joined.prints.insert(joined.prints.end(), parcel.prints.begin(), parcel.prints.end());
+      std::ranges::move(parcel.misfits, std::back_inserter(joined.misfits));
+    } while (++parcels < kParcelsPerFarWrite && channel_.receive(parcel));
+    return joined;
+  }
+
   void write(Target& target, const StoredStream& lane) {
     Stream stream(target, table_.plan().record.id(), lane.part, lane.epoch);
     ScanState written{.digests = RangeDigests::for_positions(mapping_.ordered)};
     ChangeWriter writer = table_.make_writer(target, mapping_, written.digests);
     Parcel parcel;
+    Parcel joined;  // its large buffers stay out of the channel
+    double round_trip_seconds = 1;
     // Early commits come sooner, so that a crash never costs more than half of the work done.
     for (size_t limit = 2; channel_.receive(parcel); limit = std::min(2 * limit, kMostParcelsPerCommit)) {
       const Stopwatch watch;
       Counts counts;
       stream.begin();
+      round_trip_seconds = std::min(round_trip_seconds, watch.seconds());
+      const bool is_far = limit > 2 && round_trip_seconds > kFarSeconds;
       size_t parcels = 0;
       do {
         if (stopped_) return;
-        counts += insert_parcel(writer, written.digests, parcel);
+        counts += insert_parcel(writer, written.digests, is_far ? join_with_next(parcel, joined) : parcel);
       } while (++parcels < limit && watch.seconds() < kMostSecondsPerCommit && channel_.receive(parcel));
       stream.commit(written.encode());
       table_.count(counts);

@@ -169,7 +169,7 @@ std::optional<Moment> parse_iso_moment(std::string_view text) {
     const auto days = temporal::parse_date(text);
     return days ? std::optional(Moment{*days}) : std::nullopt;
   }
-  const bool has_zone = text.find_last_of("+-Z") > 12 && text.find_last_of("+-Z") != std::string_view::npos;
+  const bool has_zone = std::ranges::any_of(text.substr(13), [](char c) { return c == '+' || c == '-' || c == 'Z'; });
   const auto micros = temporal::parse_timestamp(text, has_zone);
   return micros ? std::optional(Moment{*micros, true, has_zone}) : std::nullopt;
 }
