@@ -6,6 +6,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The files of a folder are compiled in groups, which reads the heavy headers far less often. So their private names
+# must differ.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile files in groups")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "Files in a group; 0 for a whole folder")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

@@ -43,6 +43,9 @@ syncline_folder(server USES adapter remote report LIBRARIES PkgConfig::Prometheu
 syncline_folder(cli USES server drivers_postgres drivers_mysql drivers_sqlite drivers_file drivers_script
                 drivers_singer drivers_kafka drivers_odbc LIBRARIES CLI11::CLI11)
 
+# GCC warns of private coroutines in a file that is included.
+set_target_properties(syncline_net PROPERTIES UNITY_BUILD OFF)
+
 # These libraries are loaded when first needed, so only their headers are used here.
 target_include_directories(syncline_net SYSTEM PRIVATE ${Curl_INCLUDE_DIRS})
 target_include_directories(syncline_drivers_script SYSTEM PRIVATE ${JavaScriptCore_INCLUDE_DIRS})

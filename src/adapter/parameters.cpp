@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kTypes = "text|number|choice|list|secret";
 
-void expect(bool holds, const std::string& message) {
+void require(bool holds, const std::string& message) {
   if (!holds) throw Error(ErrorKind::Usage, message);
 }
 
@@ -22,7 +22,7 @@ void expect(bool holds, const std::string& message) {
 std::vector<std::string> texts_of(const Json& given) {
   std::vector<std::string> texts;
   for (const Json& value : given.is_array() || given.is_null() ? given : Json::array({given})) {
-    expect(value.is_primitive() && !value.is_null(), "a parameter's value is text, or a list of texts");
+    require(value.is_primitive() && !value.is_null(), "a parameter's value is text, or a list of texts");
     texts.push_back(value.is_string() ? value.get<std::string>() : json_text(value));
   }
   return texts;
@@ -30,11 +30,11 @@ std::vector<std::string> texts_of(const Json& given) {
 
 void check_values(const Json& meta, const std::vector<std::string>& values) {
   const std::string name = meta.at("name");
-  expect(meta.at("type") == "list" || values.size() <= 1, name + " takes one value");
+  require(meta.at("type") == "list" || values.size() <= 1, name + " takes one value");
   for (const std::string& value : values) {
-    expect(meta.at("type") != "number" || Decimal::parse(value), name + " takes a number, such as 12 or 0.5");
-    expect(meta.at("type") != "choice" || std::ranges::count(meta.at("choices"), Json(value)) > 0,
-           name + " takes one of its choices");
+    require(meta.at("type") != "number" || Decimal::parse(value), name + " takes a number, such as 12 or 0.5");
+    require(meta.at("type") != "choice" || std::ranges::count(meta.at("choices"), Json(value)) > 0,
+            name + " takes one of its choices");
   }
 }
 
@@ -56,7 +56,7 @@ void Parameters::set_config(AdapterConfig config) {
 }
 
 void Parameters::set_meta(const Json& meta) {
-  expect(meta.is_array() && meta.size() <= 200, "it is no list of up to 200 parameters");
+  require(meta.is_array() && meta.size() <= 200, "it is no list of up to 200 parameters");
   Json all = Json::array();
   for (const Json& each : meta) {
     const std::string name = each.at("name");
@@ -147,11 +147,11 @@ void Parameters::save(const Json& settings) {
   store_.transaction([&] {
     Json values = stored();
     const Json wanted = settings.value("parameters", Json::object());
-    expect(wanted.is_object(), "parameters is an object of names and values");
+    require(wanted.is_object(), "parameters is an object of names and values");
     for (const auto& [name, value] : wanted.items()) {
       const Json meta = meta_of(name);
-      expect(!meta.is_null(), "the adapter has no parameter " + name);
-      expect(!now.parameters.contains(name), name + " is set in the job file");
+      require(!meta.is_null(), "the adapter has no parameter " + name);
+      require(!now.parameters.contains(name), name + " is set in the job file");
       check_values(meta, texts_of(value));
       values[name] = texts_of(value);
       if (values[name].empty()) values.erase(name);
@@ -159,9 +159,9 @@ void Parameters::save(const Json& settings) {
     store_.set("adapter parameters", now.id, values.empty() ? "" : seal(json_text(values)));
     if (!settings.contains("polling_period")) return;
     const Json& period = settings.at("polling_period");
-    expect(!now.polling_seconds, "the polling period is set in the job file");
-    expect(period.is_number_unsigned() && period <= 86'400,
-           "the polling period is a whole number of seconds, up to a day");
+    require(!now.polling_seconds, "the polling period is set in the job file");
+    require(period.is_number_unsigned() && period <= 86'400,
+            "the polling period is a whole number of seconds, up to a day");
     store_.set("polling period", now.id, json_text(period));
   });
 }

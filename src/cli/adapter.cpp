@@ -7,12 +7,12 @@
 namespace syncline::cli {
 namespace {
 
-struct Request {
+struct AdapterRequest {
   std::vector<std::string> words;
   bool writes = false;
 };
 
-int run(const Request& request, const Invocation& invocation) {
+int run_adapter(const AdapterRequest& request, const Invocation& invocation) {
   if (request.words.size() != 2 || request.words[0] != "check")
     throw Error(ErrorKind::Usage, "wrong arguments", "Write syncline adapter check ID [--write].");
   const std::string& word = request.words[1];
@@ -33,13 +33,13 @@ int run(const Request& request, const Invocation& invocation) {
 
 Command adapter_command() {
   Command command{.name = "adapter", .summary = "Test an adapter of the job file against the protocol."};
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<AdapterRequest>();
   command.parameters.push_back({"ARGUMENTS", "check ID", "Nobody should change its records meanwhile.", true,
                                 [request](std::string_view word) { request->words.emplace_back(word); }});
   add_job_file_option(command);
   add_option(command, "write", "", "Also copy one record of each structure, update the copy and delete it.",
              [request](std::string_view) { request->writes = true; });
-  command.run = [request](const Invocation& invocation) { return run(*request, invocation); };
+  command.run = [request](const Invocation& invocation) { return run_adapter(*request, invocation); };
   return command;
 }
 

@@ -9,7 +9,7 @@
 namespace syncline::cli {
 namespace {
 
-struct Request {
+struct ConflictsRequest {
   std::optional<std::int64_t> settle;
   std::optional<std::int64_t> reverse;
   std::optional<Winner> keep;
@@ -49,7 +49,7 @@ void list(Publisher& publisher, bool only_waiting, bool json) {
     fmt::print("Settle one with: syncline conflicts PUBLISHER --settle ID --keep publisher|subscriber\n");
 }
 
-int run(const PublisherArguments& arguments, const Request& request, const Invocation& invocation) {
+int run_conflicts(const PublisherArguments& arguments, const ConflictsRequest& request, const Invocation& invocation) {
   if (arguments.words.size() != 1)
     throw Error(ErrorKind::Usage, "one PUBLISHER is required", "See syncline conflicts --help.");
   if (request.settle.has_value() != request.keep.has_value() || (request.settle && request.reverse))
@@ -76,7 +76,7 @@ Command conflicts_command() {
   Command command{.name = "conflicts",
                   .summary = "List PUBLISHER's conflicts with both rows, or settle or reverse one."};
   const auto arguments = PublisherArguments::declare(command, "PUBLISHER", {});
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<ConflictsRequest>();
   add_option(command, "waiting", "", "List only those that wait for a person.",
              [request](std::string_view) { request->only_waiting = true; });
   add_option(command, "settle", "ID", "Decide a conflict that waits.",
@@ -87,7 +87,9 @@ Command conflicts_command() {
              });
   add_option(command, "reverse", "ID", "Put back the version that lost a conflict.",
              [request](std::string_view text) { request->reverse = parse_count(text, 1); });
-  command.run = [arguments, request](const Invocation& invocation) { return run(*arguments, *request, invocation); };
+  command.run = [arguments, request](const Invocation& invocation) {
+    return run_conflicts(*arguments, *request, invocation);
+  };
   return command;
 }
 

@@ -24,7 +24,7 @@ std::vector<std::string> left_behind(const RunReport& report) {
 }
 
 // The bookkeeping goes only when all is well, so the command can always be run again.
-int run(std::vector<Job> jobs, const Invocation& invocation) {
+int run_cutover(std::vector<Job> jobs, const Invocation& invocation) {
   for (Job& job : jobs) {
     // It implies hard deletes. A table that ignores them has rows that only the target holds, and is refused.
     job.options.by_table.emplace_back("*", Settings{{"ddl", {"full"}}});
@@ -74,7 +74,7 @@ Command cutover_command() {
   const auto arguments = JobArguments::declare(command, "SOURCE TARGET | JOB", [](const OptionSpec& spec) {
     return spec.set_for_run != nullptr && !is_for_following(spec);
   });
-  command.run = [arguments](const Invocation& invocation) { return run(arguments->jobs(), invocation); };
+  command.run = [arguments](const Invocation& invocation) { return run_cutover(arguments->jobs(), invocation); };
   return command;
 }
 

@@ -8,7 +8,7 @@
 namespace syncline::cli {
 namespace {
 
-int run(const std::vector<Job>& jobs, const Invocation& invocation) {
+int run_detach(const std::vector<Job>& jobs, const Invocation& invocation) {
   Progress progress;
   Json tables = Json::array();
   bool marks = false;
@@ -54,7 +54,7 @@ Command detach_command() {
   const auto arguments = JobArguments::declare(command, "SOURCE TARGET | JOB", [](const OptionSpec& spec) {
     return chooses_or_connects(spec) || spec.name == "dry-run";
   });
-  command.run = [arguments](const Invocation& invocation) { return run(arguments->jobs(), invocation); };
+  command.run = [arguments](const Invocation& invocation) { return run_detach(arguments->jobs(), invocation); };
   return command;
 }
 

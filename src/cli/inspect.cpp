@@ -86,7 +86,7 @@ Json log_json(ChangeLog* log) {
   return json;
 }
 
-void print_log(const Json& log) {
+void print_log_capture(const Json& log) {
   if (log.is_null()) return;
   const auto text = [](const Json& json, const char* key) { return printable(json.at(key).get<std::string>()); };
   if (!log.at("lacks").empty()) fmt::print("For --capture log:\n");
@@ -96,7 +96,7 @@ void print_log(const Json& log) {
                plural(slot.at("retained_bytes"), "byte"), text(slot, "target"));
 }
 
-int run(const Job& job, const Invocation& invocation) {
+int run_inspect(const Job& job, const Invocation& invocation) {
   const Tunnel way(job.source, invocation.cancellation);
   const auto source = invocation.drivers.open_source(way.address(), invocation.cancellation);
   const Selection selection(job.options, source->identity().default_schema, {}, false);
@@ -120,7 +120,7 @@ int run(const Job& job, const Invocation& invocation) {
   fmt::print("{}. {}\n", plural(tables.size(), "table"),
              grants.empty() ? "No privilege is missing." : "To read them all, run in the source:");
   for (const std::string& grant : grants) fmt::print("  {}\n", printable(grant));
-  print_log(log);
+  print_log_capture(log);
   return kExitDone;
 }
 
@@ -135,7 +135,9 @@ Command inspect_command() {
     return (chooses_or_connects(spec) && spec.name != "target-ssh") ||
            std::ranges::count(split(kForReading, '|'), spec.name) > 0;
   });
-  command.run = [arguments](const Invocation& invocation) { return run(arguments->single(&Job::source), invocation); };
+  command.run = [arguments](const Invocation& invocation) {
+    return run_inspect(arguments->single(&Job::source), invocation);
+  };
   return command;
 }
 

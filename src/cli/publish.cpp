@@ -46,7 +46,7 @@ class Commentary {
   std::map<std::string, Told> told_;
 };
 
-int run(const PublisherArguments& arguments, PublishOptions options, const Invocation& invocation) {
+int run_publish(const PublisherArguments& arguments, PublishOptions options, const Invocation& invocation) {
   if (arguments.words.empty())
     throw Error(ErrorKind::Usage, "a PUBLISHER is required", "Write syncline publish PUBLISHER [NAME...].");
   if (options.until && !options.every) throw Error(ErrorKind::Usage, "--until needs --every");
@@ -89,7 +89,9 @@ Command publish_command() {
       "Run this shell command when a subscriber gets a service lock, with SYNCLINE_SUBSCRIBER and SYNCLINE_REASON set.",
       [options](std::string_view text) { options->on_service_lock.text = text; });
   PublisherArguments::declare_policies(command, arguments);
-  command.run = [arguments, options](const Invocation& invocation) { return run(*arguments, *options, invocation); };
+  command.run = [arguments, options](const Invocation& invocation) {
+    return run_publish(*arguments, *options, invocation);
+  };
   return command;
 }
 

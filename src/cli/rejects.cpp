@@ -13,7 +13,7 @@ void print_reject(const Reject& reject) {
 }
 
 // The list is printed as it is read, since it can be as long as a table.
-int run(const Address& address, const Invocation& invocation) {
+int run_rejects(const Address& address, const Invocation& invocation) {
   Progress progress;
   const Tunnel way(address, invocation.cancellation);
   const auto target = open_written_target(way, {invocation.drivers, invocation.cancellation, progress});
@@ -44,7 +44,7 @@ Command rejects_command() {
   const auto arguments =
       JobArguments::declare(command, "TARGET | JOB", [](const OptionSpec& spec) { return spec.name == "target-ssh"; });
   command.run = [arguments](const Invocation& invocation) {
-    return run(arguments->single(&Job::target).target, invocation);
+    return run_rejects(arguments->single(&Job::target).target, invocation);
   };
   return command;
 }

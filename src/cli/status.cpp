@@ -79,7 +79,7 @@ void print_tables(const std::vector<TableStatus>& tables) {
 }
 
 // A database can be a publisher, a subscriber and a target at once.
-int run(const Address& address, const Invocation& invocation) {
+int run_status(const Address& address, const Invocation& invocation) {
   Progress progress;
   const Environment environment{invocation.drivers, invocation.cancellation, progress};
   const Tunnel way(address, invocation.cancellation);
@@ -117,7 +117,7 @@ Command status_command() {
   const auto arguments =
       JobArguments::declare(command, "TARGET | JOB", [](const OptionSpec& spec) { return spec.name == "target-ssh"; });
   command.run = [arguments](const Invocation& invocation) {
-    return run(arguments->single(&Job::target).target, invocation);
+    return run_status(arguments->single(&Job::target).target, invocation);
   };
   return command;
 }

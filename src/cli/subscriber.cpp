@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view kActions = "add|list|activate|deactivate|recover|remove";
 enum class Action : std::uint8_t { Add, List, Activate, Deactivate, Recover, Remove };
 
-struct Request {
+struct SubscriberRequest {
   std::shared_ptr<PublisherArguments> arguments;
   NewSubscriber wanted;
   std::string ssh;
@@ -22,7 +22,7 @@ struct Request {
   std::map<std::string, Action> given;  // options, and the action that each is for
 };
 
-Action action_of(const Request& request) {
+Action action_of(const SubscriberRequest& request) {
   const std::vector<std::string>& words = request.arguments->words;
   const std::vector<std::string_view> actions = split(kActions, '|');
   const auto found = std::ranges::find(actions, words.empty() ? "" : words[0]);
@@ -75,7 +75,7 @@ int recover(Publisher& publisher, const std::string& name, const Recovery& recov
   return show_notes(plan, json);
 }
 
-int run(Request& request, const Invocation& invocation) {
+int run_subscriber(SubscriberRequest& request, const Invocation& invocation) {
   const Action action = action_of(request);
   const PublisherArguments& arguments = *request.arguments;
   Progress progress;
@@ -111,12 +111,12 @@ int run(Request& request, const Invocation& invocation) {
 Command subscriber_command() {
   Command command{.name = "subscriber",
                   .summary = "Add, list, activate, deactivate, recover or remove PUBLISHER's subscribers."};
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<SubscriberRequest>();
   request->arguments = PublisherArguments::declare(command, std::string(kActions) + " PUBLISHER [NAME [ADDRESS]]",
                                                    {"max-delete", "memory"});
   using Text = std::string_view;
   const auto option = [&](Action action, const char* name, const char* value, const char* help,
-                          void (*set)(Request&, Text), bool repeatable = false) {
+                          void (*set)(SubscriberRequest&, Text), bool repeatable = false) {
     add_option(
         command, name, value, fmt::format("For {}: {}", split(kActions, '|').at(static_cast<size_t>(action)), help),
         [=](Text text) {
@@ -126,21 +126,21 @@ Command subscriber_command() {
         repeatable);
   };
   option(Action::Add, "description", "TEXT", "a note on the subscriber.",
-         [](Request& r, Text v) { r.wanted.description = v; });
+         [](SubscriberRequest& r, Text v) { r.wanted.description = v; });
   option(
       Action::Add, "table", "GLOB", "share these tables. Default: every base table, also those that come later.",
-      [](Request& r, Text v) { r.wanted.settings.tables.emplace_back(v); }, true);
+      [](SubscriberRequest& r, Text v) { r.wanted.settings.tables.emplace_back(v); }, true);
   option(
       Action::Add, "exclude", "GLOB", "leave these tables out.",
-      [](Request& r, Text v) { r.wanted.settings.excludes.emplace_back(v); }, true);
+      [](SubscriberRequest& r, Text v) { r.wanted.settings.excludes.emplace_back(v); }, true);
   option(
       Action::Add, "where", "TABLE=SQL",
       "give it only the rows of these tables that meet this condition, in the publisher's SQL.",
-      [](Request& r, Text v) { r.wanted.settings.filters.push_back(parse_assignment(v)); }, true);
+      [](SubscriberRequest& r, Text v) { r.wanted.settings.filters.push_back(parse_assignment(v)); }, true);
   option(
       Action::Add, "direction", "TABLE=both|down|up",
       "let these tables' changes flow both ways, only to the subscriber, or only from it. Default: both.",
-      [](Request& r, Text v) {
+      [](SubscriberRequest& r, Text v) {
         const auto [tables, direction] = parse_assignment(v);
         r.wanted.settings.directions.emplace_back(tables, static_cast<Direction>(parse_choice(direction, kDirections)));
       },
@@ -148,21 +148,22 @@ Command subscriber_command() {
   PublisherArguments::declare_policies(command, request->arguments);
   option(Action::Add, "key-step", "N",
          "let generated keys go up by this much, which is also the most sites that they keep apart. Default: 100.",
-         [](Request& r, Text v) { r.wanted.key_step = static_cast<int>(parse_count(v, 2, 65'535)); });
+         [](SubscriberRequest& r, Text v) { r.wanted.key_step = static_cast<int>(parse_count(v, 2, 65'535)); });
   option(Action::Add, "history-retention", "DURATION",
          "keep history for it, and its journal, for this long. Default: 7d.",
-         [](Request& r, Text v) { r.wanted.settings.retention_seconds = parse_seconds(v); });
+         [](SubscriberRequest& r, Text v) { r.wanted.settings.retention_seconds = parse_seconds(v); });
   option(Action::Add, "adopt", "", "merge the rows that its tables already hold.",
-         [](Request& r, Text) { r.wanted.settings.adopts = true; });
-  option(Action::Add, "ssh", "DESTINATION", "reach it through this ssh host.", [](Request& r, Text v) { r.ssh = v; });
+         [](SubscriberRequest& r, Text) { r.wanted.settings.adopts = true; });
+  option(Action::Add, "ssh", "DESTINATION", "reach it through this ssh host.",
+         [](SubscriberRequest& r, Text v) { r.ssh = v; });
   option(Action::Recover, "dry-run", "", "show the plan, and write nothing.",
-         [](Request& r, Text) { r.recovery.dry_run = true; });
+         [](SubscriberRequest& r, Text) { r.recovery.dry_run = true; });
   option(Action::Recover, "rebuild", "",
          "make all its rows the publisher's, after saving those that differ as conflicts.",
-         [](Request& r, Text) { r.recovery.rebuilds = true; });
+         [](SubscriberRequest& r, Text) { r.recovery.rebuilds = true; });
   option(Action::Remove, "force", "", "also if it is out of reach, or has changes that it has not sent.",
-         [](Request& r, Text) { r.forced = true; });
-  command.run = [request](const Invocation& invocation) { return run(*request, invocation); };
+         [](SubscriberRequest& r, Text) { r.forced = true; });
+  command.run = [request](const Invocation& invocation) { return run_subscriber(*request, invocation); };
   return command;
 }
 

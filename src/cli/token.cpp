@@ -8,7 +8,7 @@
 namespace syncline::cli {
 namespace {
 
-struct Request {
+struct TokenRequest {
   std::vector<std::string> words;
   std::string name;
 };
@@ -27,7 +27,7 @@ void list(const std::vector<server::Token>& tokens, bool json) {
   json ? print_json({{"tokens", all}}) : print_columns(rows, 4);
 }
 
-int run(const Request& request, const Invocation& invocation) {
+int run_token(const TokenRequest& request, const Invocation& invocation) {
   const std::vector<std::string>& words = request.words;
   const std::string action = words.empty() ? "" : words[0];
   if (words.size() != (action == "list" ? 1 : 2) || (action != "list" && action != "add" && action != "revoke") ||
@@ -52,7 +52,7 @@ int run(const Request& request, const Invocation& invocation) {
 
 Command token_command() {
   Command command{.name = "token", .summary = "Add, list or revoke the server's tokens."};
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<TokenRequest>();
   command.parameters.push_back({"ARGUMENTS", "add SCOPE | list | revoke NAME",
                                 "A scope is admin, read, adapter:ID or site:NAME. A token is shown only once, and a "
                                 "site's serves once, to join.",
@@ -60,7 +60,7 @@ Command token_command() {
   add_job_file_option(command);
   add_option(command, "name", "NAME", "For add: the token's name. Default: its scope.",
              [request](std::string_view text) { request->name = text; });
-  command.run = [request](const Invocation& invocation) { return run(*request, invocation); };
+  command.run = [request](const Invocation& invocation) { return run_token(*request, invocation); };
   return command;
 }
 

@@ -12,8 +12,8 @@
 namespace syncline {
 namespace {
 
-using Shape = ServiceKey::Shape;
-using Text = const std::string&;
+using KeyShape = ServiceKey::Shape;
+using KeyText = const std::string&;
 
 constexpr std::array kKeys = {
     ServiceKey{"server", "listen", "HOST:PORT. Default: 127.0.0.1:8470."},
@@ -29,13 +29,14 @@ constexpr std::array kKeys = {
     ServiceKey{"server|jobs|publishers", "failure-command",
                "Run this shell command at each failure, with SYNCLINE_JOB, SYNCLINE_ERROR and SYNCLINE_FAILURES set."},
     ServiceKey{"publishers", "database", "The publisher: an address, or a connection's name."},
-    ServiceKey{"publishers", "subscribers", "Serve only these. Default: all.", Shape::List},
+    ServiceKey{"publishers", "subscribers", "Serve only these. Default: all.", KeyShape::List},
     ServiceKey{"publishers", "export-limit",
                "While following, import again after each N changes of an export. Default: 5000."},
     ServiceKey{"publishers", "on-service-lock", "Run this shell command when a subscriber gets a service lock."},
     ServiceKey{"adapters", "command",
                "The shell command that starts it, in the file's folder. Without one, it dials in."},
-    ServiceKey{"adapters", "parameters", "By name, a value or a list. These win over the dashboard's.", Shape::Lists},
+    ServiceKey{"adapters", "parameters", "By name, a value or a list. These win over the dashboard's.",
+               KeyShape::Lists},
     ServiceKey{"adapters", "polling-period",
                "How long it waits before it dials again, such as 30s. Default: the dashboard's, or 0."},
     ServiceKey{"adapters", "timeout", "Fail a call after this long without a sign of life. Default: 60s."},
@@ -49,10 +50,10 @@ constexpr std::array kKeys = {
     ServiceKey{"sites", "certificate-authority", "A PEM file to trust for that server. Default: the system's."},
 };
 
-std::int64_t seconds_or_zero(Text text) { return text == "0" ? 0 : parse_seconds(text); }
+std::int64_t seconds_or_zero(KeyText text) { return text == "0" ? 0 : parse_seconds(text); }
 
 // The credential would travel in the clear.
-std::string parse_server_url(Text text) {
+std::string parse_server_url(KeyText text) {
   static const std::regex kForm(R"((https://[^/@?#\s]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)(/[^?#\s]*)?)");
   if (text.size() > 2000 || !std::regex_match(text, kForm)) throw Error(ErrorKind::Usage, "expected https://HOST:PORT");
   return text.substr(0, text.find_last_not_of('/') + 1);
@@ -104,25 +105,25 @@ std::vector<std::string> ServiceSections::list(const Entry& entry) const {
 
 ListenConfig ServiceSections::listen(const std::vector<Entry>& server) const {
   ListenConfig config;
-  read(server, "listen", [&](Text text) { config.set_address(text); });
-  read(server, "certificate", [&](Text text) { config.certificate = config.key = document_.beside(text); });
-  read(server, "private-key", [&](Text text) { config.key = document_.beside(text); });
-  read(server, "behind-proxy", [&](Text text) { config.is_behind_proxy = parse_switch(text); });
+  read(server, "listen", [&](KeyText text) { config.set_address(text); });
+  read(server, "certificate", [&](KeyText text) { config.certificate = config.key = document_.beside(text); });
+  read(server, "private-key", [&](KeyText text) { config.key = document_.beside(text); });
+  read(server, "behind-proxy", [&](KeyText text) { config.is_behind_proxy = parse_switch(text); });
   return config;
 }
 
 std::string ServiceSections::state_path(const std::vector<Entry>& server) const {
   std::string path = ".syncline/state.db";
-  read(server, "state", [&](Text text) { path = text; });
+  read(server, "state", [&](KeyText text) { path = text; });
   return document_.beside(path);
 }
 
 Schedule ServiceSections::schedule(const std::vector<Entry>& keys, bool follows) const {
   Schedule schedule{.follows = follows};
   std::string zone = "UTC";
-  read(keys, "every", [&](Text text) { schedule.every = parse_period(text); });
-  read(keys, "time-zone", [&](Text text) { (void)Cron("@daily", zone = text); });
-  read(keys, "cron", [&](Text text) {
+  read(keys, "every", [&](KeyText text) { schedule.every = parse_period(text); });
+  read(keys, "time-zone", [&](KeyText text) { (void)Cron("@daily", zone = text); });
+  read(keys, "cron", [&](KeyText text) {
     if (schedule.every || follows) throw Error(ErrorKind::Usage, "it cannot go with every or follow");
     schedule.cron.emplace(text, zone);
   });
@@ -132,8 +133,8 @@ Schedule ServiceSections::schedule(const std::vector<Entry>& keys, bool follows)
 FailureHooks ServiceSections::hooks(const std::vector<Entry>& keys, const std::vector<Entry>& server) const {
   FailureHooks hooks;
   for (const std::vector<Entry>* each : {&server, &keys}) {
-    read(*each, "failure-command", [&](Text text) { hooks.command = text; });
-    read(*each, "failure-webhook", [&](Text text) {
+    read(*each, "failure-command", [&](KeyText text) { hooks.command = text; });
+    read(*each, "failure-webhook", [&](KeyText text) {
       if (!text.empty() && !text.starts_with("http://") && !text.starts_with("https://"))
         throw Error(ErrorKind::Usage, "expected a URL that starts with https:// or http://");
       hooks.webhook = text;
@@ -156,19 +157,19 @@ ScheduledJob ServiceSections::publisher(const Entry& entry, const std::vector<En
     if (const auto text = spec == nullptr ? std::nullopt : document_.text(key, expand_))
       document_.at(key, [&] { spec->set(work.run, *text); });
   }
-  read(keys, "export-limit", [&](Text text) { work.export_limit = parse_count(text, 1); });
-  read(keys, "on-service-lock", [&](Text text) { work.on_service_lock = text; });
+  read(keys, "export-limit", [&](KeyText text) { work.export_limit = parse_count(text, 1); });
+  read(keys, "on-service-lock", [&](KeyText text) { work.on_service_lock = text; });
   return {entry.name, work, schedule(keys, work.run.follow), hooks(keys, server)};
 }
 
 AdapterConfig ServiceSections::adapter(const Entry& entry) const {
   const std::vector<Entry> keys = document_.keys(entry, service_key_names("adapters"));
   AdapterConfig config{.id = entry.name, .folder = document_.beside("")};
-  read(keys, "command", [&](Text text) { config.command = text; });
-  read(keys, "polling-period", [&](Text text) { config.polling_seconds = seconds_or_zero(text); });
-  read(keys, "timeout", [&](Text text) { config.timeout_seconds = std::max<std::int64_t>(parse_seconds(text), 1); });
-  read(keys, "overlap", [&](Text text) { config.overlap_seconds = seconds_or_zero(text); });
-  read(keys, "whole-read-every", [&](Text text) { config.whole_read_seconds = seconds_or_zero(text); });
+  read(keys, "command", [&](KeyText text) { config.command = text; });
+  read(keys, "polling-period", [&](KeyText text) { config.polling_seconds = seconds_or_zero(text); });
+  read(keys, "timeout", [&](KeyText text) { config.timeout_seconds = std::max<std::int64_t>(parse_seconds(text), 1); });
+  read(keys, "overlap", [&](KeyText text) { config.overlap_seconds = seconds_or_zero(text); });
+  read(keys, "whole-read-every", [&](KeyText text) { config.whole_read_seconds = seconds_or_zero(text); });
   if (const auto found = std::ranges::find(keys, "parameters", &Entry::name); found != keys.end()) {
     for (const Entry& parameter : document_.entries(*found)) config.parameters[parameter.name] = list(parameter);
   }
@@ -180,9 +181,9 @@ SiteConfig ServiceSections::site(const Entry& entry) const {
   SiteConfig config{.name = entry.name};
   if (const auto found = std::ranges::find(keys, "database", &Entry::name); found != keys.end())
     config.database = read_address_(*found);
-  read(keys, "url", [&](Text text) { config.url = parse_server_url(text); });
-  read(keys, "token", [&](Text text) { config.token = text; });
-  read(keys, "certificate-authority", [&](Text text) { config.authority = document_.beside(text); });
+  read(keys, "url", [&](KeyText text) { config.url = parse_server_url(text); });
+  read(keys, "token", [&](KeyText text) { config.token = text; });
+  read(keys, "certificate-authority", [&](KeyText text) { config.authority = document_.beside(text); });
   if (expand_ && config.database && !config.database->is_database())
     document_.fail(entry, fmt::format("the database of site {} is no database", entry.name));
   return config;

@@ -7,8 +7,6 @@
 namespace syncline {
 namespace {
 
-using Tag = Value::Tag;
-
 void expect(bool holds) {
   if (!holds) throw Error(ErrorKind::Failed, "the site sent a malformed row");
 }
@@ -29,7 +27,7 @@ bool has_form_of(const Value& value, const Type& type) {
     case Kind::Float: return value.is_real();
     case Kind::Decimal: return value.is_text() && (Decimal::parse(text) || Decimal::is_special(text));
     case Kind::Bytes:
-    case Kind::Geometry: return value.tag() == Tag::Blob;
+    case Kind::Geometry: return value.tag() == Value::Tag::Blob;
     case Kind::Time:
     case Kind::Duration: return value.is_integer();
     case Kind::Date:
@@ -40,7 +38,7 @@ bool has_form_of(const Value& value, const Type& type) {
       return text.size() == 36 && has_only(text, "0123456789abcdef-") && std::ranges::count(text, '-') == 4;
     case Kind::Bits: return value.is_text() && has_only(text, "01");
     case Kind::Interval: return value.is_text() && has_only(text, "0123456789-.PYMDTHSinfty");
-    default: return value.is_text() || (type.lossy_text && value.tag() == Tag::Blob);
+    default: return value.is_text() || (type.lossy_text && value.tag() == Value::Tag::Blob);
   }
 }
 

@@ -24,14 +24,14 @@ bool travels(const TablePlan& plan, const std::string& name) {
 }
 
 // Changes exactly when the values that the type holds do.
-std::string signature(const Type& type) {
+std::string type_signature(const Type& type) {
   std::string text = type.native + (type.collation.empty() ? "" : " COLLATE " + type.collation);
   for (const TypeDefinition& definition : type.definitions) text += "; " + definition.statement;
   return text;
 }
 
 ColumnRecord describe(const TablePlan& plan, const Column& column, std::string target) {
-  ColumnRecord record{column.name, std::move(target), signature(column.type), column.nullable,
+  ColumnRecord record{column.name, std::move(target), type_signature(column.type), column.nullable,
                       plan.mask_of(column.name)};
   if (record.treatment == "hash") {
     if (plan.mask_key.empty())

@@ -10,7 +10,7 @@
 namespace syncline {
 namespace {
 
-std::string signature(const ForeignKey& key) {
+std::string key_signature(const ForeignKey& key) {
   return fmt::format("foreign {} to {} {} {} {}", fmt::join(key.columns, ","), key.parent.display(),
                      fmt::join(key.parent_columns, ","), key.on_delete, key.on_update);
 }
@@ -101,10 +101,10 @@ class KeyPlanner {
     const Table old = plan.target;
     bool changed = false;
     for (ForeignKey& key : std::exchange(present, {})) {
-      const bool ours = in_place ? earlier.has_made_foreign_key(key.name) : earlier.made.contains(signature(key));
+      const bool ours = in_place ? earlier.has_made_foreign_key(key.name) : earlier.made.contains(key_signature(key));
       follow_renames(key);
       const bool stale = std::ranges::none_of(wanted, [&](const ForeignKey& each) {
-        return each.links_like(key) && earlier.made.contains(signature(each));
+        return each.links_like(key) && earlier.made.contains(key_signature(each));
       });
       if (ours && (stale || (in_place && (is_reshaped(&plan, key.columns) ||
                                           is_reshaped(plan_of(key.parent), key.parent_columns))))) {
@@ -115,7 +115,7 @@ class KeyPlanner {
       }
     }
     for (ForeignKey key : wanted) {
-      const std::string what = signature(key);
+      const std::string what = key_signature(key);
       const bool there = std::ranges::any_of(present, [&](const ForeignKey& each) { return each.links_like(key); });
       if (there && in_place && !earlier.made.contains(what)) continue;
       // MySQL wants the name to be free in the whole database.

@@ -5,7 +5,7 @@
 namespace syncline::kafka {
 namespace {
 
-constexpr double kPatienceSeconds = 90;
+constexpr double kLongestCallSeconds = 90;
 
 // The time-out is the longest that a broker allows by default.
 Client::Role writer(const std::string& name) {
@@ -34,7 +34,7 @@ void Producer::finish(const std::string& doing, rd_kafka_error_t* (*call)(rd_kaf
   for (const Stopwatch watch;; cancellation_.check()) {
     const Owned<rd_kafka_error_t> error(call(client_.handle(), 1000), api().rd_kafka_error_destroy);
     if (!error) return;
-    if (api().rd_kafka_error_is_retriable(error.get()) == 0 || watch.seconds() > kPatienceSeconds)
+    if (api().rd_kafka_error_is_retriable(error.get()) == 0 || watch.seconds() > kLongestCallSeconds)
       client_.fail(api().rd_kafka_error_code(error.get()), doing, api().rd_kafka_error_string(error.get()));
   }
 }

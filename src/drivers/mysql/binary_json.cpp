@@ -23,8 +23,8 @@ enum JsonType : std::uint8_t {
   Uint32,
   Int64,
   Uint64,
-  Double,
-  String
+  Real,
+  Characters
 };
 
 constexpr int kMostNesting = 101;  // the server's own limit
@@ -50,8 +50,8 @@ class Printer {
       case Uint16:
       case Uint32:
       case Uint64: out_.append(std::to_string(reader.little(size_t{2} << ((type - Uint16) / 2U)))); break;
-      case Double: return print_double(std::bit_cast<double>(reader.little(8)));
-      case String: print_string(reader.take(length_in(reader))); break;
+      case Real: return print_double(std::bit_cast<double>(reader.little(8)));
+      case Characters: print_string(reader.take(length_in(reader))); break;
       default: return false;
     }
     return true;

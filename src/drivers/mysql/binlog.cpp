@@ -10,7 +10,6 @@
 namespace syncline::mysql {
 namespace {
 
-using Action = BinlogRows::Action;
 using Effect = LoggedStatement::Effect;
 
 enum Event : std::uint8_t {
@@ -169,9 +168,11 @@ void Binlog::take_rows(std::uint8_t type, ByteReader body, LogSink& sink) {
   const bool is_compressed = type >= CompressedWriteRows1;
   const bool has_extra = is_compressed ? type >= CompressedWriteRows2 : type >= WriteRows2;
   const int first = is_compressed ? CompressedWriteRows1 : std::array{WriteRows1, WriteRows2}.at(has_extra ? 1 : 0);
-  const Action action = type == PartialUpdateRows
-                            ? Action::PartialUpdate
-                            : std::array{Action::Write, Action::Update, Action::Delete}.at((type - first) % 3);
+  const BinlogRows::Action action =
+      type == PartialUpdateRows
+          ? BinlogRows::Action::PartialUpdate
+          : std::array{BinlogRows::Action::Write, BinlogRows::Action::Update, BinlogRows::Action::Delete}.at(
+                (type - first) % 3);
   const std::uint64_t id = body.little(6);
   body.take(2);
   if (has_extra) body.take(body.little(2) - 2);
@@ -180,7 +181,7 @@ void Binlog::take_rows(std::uint8_t type, ByteReader body, LogSink& sink) {
   std::string plain;
   if (is_compressed) {
     ByteReader rows = body;
-    rows.take((packed_integer(rows) + 7) / 8 * (action == Action::Update ? 2 : 1));
+    rows.take((packed_integer(rows) + 7) / 8 * (action == BinlogRows::Action::Update ? 2 : 1));
     plain = std::string(body.take(body.rest().size() - rows.rest().size())) + inflated(rows);
     body = ByteReader(plain);
   }

@@ -7,8 +7,6 @@
 namespace syncline::mysql {
 namespace {
 
-using Action = BinlogRows::Action;
-
 constexpr auto kUnreadable = "the log has a change to it that could not be read";
 constexpr std::uint8_t kJsonCode = 245;
 

@@ -15,7 +15,7 @@
 namespace syncline::mysql {
 namespace {
 
-bool acts(const std::string& action) { return action == "CASCADE" || action == "SET NULL"; }
+bool is_cascading(const std::string& action) { return action == "CASCADE" || action == "SET NULL"; }
 
 // A write to another table that foreign keys carry on to the watched one.
 struct Cause {
@@ -42,7 +42,7 @@ std::set<Cause> causes_of(const std::string& watched, const std::map<std::string
       } else if (effect.columns.empty() ||
                  std::ranges::find_first_of(key.columns, effect.columns) != key.columns.end()) {
         if (key.on_delete == "SET NULL") follow({key.parent.name, true, {}, false});
-        if (acts(key.on_update)) follow({key.parent.name, false, key.parent_columns, false});
+        if (is_cascading(key.on_update)) follow({key.parent.name, false, key.parent_columns, false});
       }
     }
   }

@@ -74,33 +74,33 @@ class ColumnBuilder {
   ColumnBuilder(Rows rows, size_t cell, const arrow::Field& field) : rows_(rows), cell_(cell), field_(field) {}
 
   std::shared_ptr<arrow::Array> build() const {
-    using Id = arrow::Type;
     switch (field_.type()->id()) {
-      case Id::BOOL: return fill<arrow::BooleanBuilder>([](const Value& value) { return value.integer() != 0; });
-      case Id::INT32:
+      case arrow::Type::BOOL:
+        return fill<arrow::BooleanBuilder>([](const Value& value) { return value.integer() != 0; });
+      case arrow::Type::INT32:
         return fill<arrow::Int32Builder>([](const Value& value) { return static_cast<std::int32_t>(value.integer()); });
-      case Id::INT64: return fill<arrow::Int64Builder>(&Value::integer);
-      case Id::UINT64:
+      case arrow::Type::INT64: return fill<arrow::Int64Builder>(&Value::integer);
+      case arrow::Type::UINT64:
         return fill<arrow::UInt64Builder>([](const Value& value) {
           return value.is_integer() ? static_cast<std::uint64_t>(value.integer())
                                     : parse_number<std::uint64_t>(value.bytes()).value_or(0);
         });
-      case Id::FLOAT:
+      case arrow::Type::FLOAT:
         return fill<arrow::FloatBuilder>([](const Value& value) { return static_cast<float>(value.real()); });
-      case Id::DOUBLE: return fill<arrow::DoubleBuilder>(&Value::real);
-      case Id::DECIMAL128:
+      case arrow::Type::DOUBLE: return fill<arrow::DoubleBuilder>(&Value::real);
+      case arrow::Type::DECIMAL128:
         return fill<arrow::Decimal128Builder>([this](const Value& value) { return units_of(value.bytes()); });
-      case Id::DATE32:
+      case arrow::Type::DATE32:
         return fill<arrow::Date32Builder>([this](const Value& value) {
           return static_cast<std::int32_t>(since_1970(value.integer(), kDaysTo2000, INT32_MAX));
         });
-      case Id::TIME64: return fill<arrow::Time64Builder>(&Value::integer);
-      case Id::DURATION: return fill<arrow::DurationBuilder>(&Value::integer);
-      case Id::TIMESTAMP:
+      case arrow::Type::TIME64: return fill<arrow::Time64Builder>(&Value::integer);
+      case arrow::Type::DURATION: return fill<arrow::DurationBuilder>(&Value::integer);
+      case arrow::Type::TIMESTAMP:
         return fill<arrow::TimestampBuilder>([this](const Value& value) {
           return since_1970(value.integer(), kDaysTo2000 * temporal::kMicrosPerDay, INT64_MAX);
         });
-      case Id::BINARY: return fill<arrow::BinaryBuilder>(&Value::bytes);
+      case arrow::Type::BINARY: return fill<arrow::BinaryBuilder>(&Value::bytes);
       default: return fill<arrow::StringBuilder>(&Value::bytes);
     }
   }

@@ -8,6 +8,8 @@
 #include "data/row_codec.h"
 #include "data/secret_box.h"
 #include "drivers/postgres/errors.h"
+#include "drivers/postgres/reader.h"
+#include "drivers/postgres/types.h"
 
 namespace syncline::postgres {
 namespace {
@@ -186,7 +188,59 @@ void PostgresLog::begin(const Horizon& horizon) {
                 [&](const auto& entry) { return entry.second.lsn == commit.lsn && entry.second.time == commit.time; });
 }
 
+void PostgresLog::take(std::string_view pgoutput, LogSink& sink) {
+  if (ByteReader reader(pgoutput.substr(1)); pgoutput[0] == 'B') {
+    next_ = {reader.big(8), reader.big(8), static_cast<std::uint32_t>(reader.big(4))};
+  } else if (pgoutput[0] == 'C') {
+    reader.take(9);
+    sent_ = reader.big(8);
+    next_.reset();
+    is_inside_ = false;
+  } else if (decoder_ && decoder_->decode(pgoutput, {ticket_, next_.value_or(Commit()).lsn}, sink)) {
+    latest_ = next_;
+  }
+}
+
+// A stream sends each message by itself, which takes the server longer than decoding it. A query does not, but keeps
+// its whole result in a temporary file, so it serves only a backlog of moderate size. The stream goes on where it ends.
+void PostgresLog::peek_through(const Horizon& horizon, LogSink& sink) {
+  constexpr Lsn kLeastBytes = Lsn{4} << 20U;
+  constexpr Lsn kMostBytes = Lsn{256} << 20U;
+  if (!decoder_ || !temporary_slot_.empty() || connection_.facts().pooled || sent_ != confirmed_ ||
+      horizon.end < sent_ + kLeastBytes || horizon.end > sent_ + kMostBytes)
+    return;
+  if (!horizon.is_flushed) flush_log();
+  const bool binary = connection_.facts().version >= 140000 && decoder_->takes_binary();
+  const std::string select = fmt::format(
+      "SELECT data FROM pg_logical_slot_peek_binary_changes('{0}', '{1}', NULL, 'proto_version', '1', "
+      "'publication_names', '{0}'{2})",
+      publications_.name(), lsn_text(horizon.end), binary ? ", 'binary', 'true'" : "");
+  bool has_come = false;
+  bool is_beyond = false;
+  const auto take_all = [&](Batch& batch) {
+    has_come = true;
+    for (size_t i = 0; i < batch.size() && !is_beyond; ++i) {
+      take(batch[i][0].bytes(), sink);
+      is_beyond = next_ && next_->lsn >= horizon.end;
+      if (next_ && !is_inside_ && !is_beyond) begin(horizon);
+    }
+  };
+  try {
+    Connection& other = flusher_ ? *flusher_ : flusher_.emplace(address_, cancellation_);
+    const bool is_flushed = parse_lsn(other.query("SELECT pg_current_wal_flush_lsn()")[0][0]) >= horizon.end;
+    other.transact([&] {
+      read_derived(other, {{.name = "data", .type = describe_type("bytea")}}, "(" + select + ") log", 1U << 18U,
+                   take_all);
+    });
+    next_.reset();
+    if (is_flushed) sent_ = horizon.end;
+  } catch (const Error& error) {
+    if (has_come || error.kind() == ErrorKind::Transient) throw;  // otherwise the stream finds out what is wrong
+  }
+}
+
 void PostgresLog::read_through(const Horizon& horizon, LogSink& sink) {
+  if (!is_streaming_) peek_through(horizon, sink);
   if (!is_streaming_) open_stream();
   if (!stream_ || !decoder_) throw Error(ErrorKind::Transient, "the replication connection to PostgreSQL was lost");
   stream_->report(0, false);
@@ -200,15 +254,8 @@ void PostgresLog::read_through(const Horizon& horizon, LogSink& sink) {
       wait = std::min(2 * wait, 100);
     } else if (message->pgoutput.empty()) {
       if (!next_) sent_ = std::max(sent_, message->sent);
-    } else if (ByteReader reader(message->pgoutput.substr(1)); message->pgoutput[0] == 'B') {
-      next_ = {reader.big(8), reader.big(8), static_cast<std::uint32_t>(reader.big(4))};
-    } else if (message->pgoutput[0] == 'C') {
-      reader.take(9);
-      sent_ = reader.big(8);
-      next_.reset();
-      is_inside_ = false;
-    } else if (decoder_->decode(message->pgoutput, {ticket_, next_.value_or(Commit()).lsn}, sink)) {
-      latest_ = next_;
+    } else {
+      take(message->pgoutput, sink);
     }
   }
 }

@@ -44,6 +44,8 @@ class PostgresLog final : public ChangeLog {
 
   void place_readers(const Horizon& horizon, LogSink& sink);
   void open_stream();
+  void take(std::string_view pgoutput, LogSink& sink);
+  void peek_through(const Horizon& horizon, LogSink& sink);
   void read_through(const Horizon& horizon, LogSink& sink);
   void begin(const Horizon& horizon);
   void flush_log();
