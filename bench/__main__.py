@@ -13,12 +13,11 @@ from typing import Callable, Iterator
 
 from bench import contenders, pypi_peers
 from bench.shapes import SHAPES, Shape
-from bench.site import ENGINES, SYNCLINE, Site
+from bench.site import ENGINES, RESULTS, SYNCLINE, Site
 from bench.timing import Timing, TooSlow, timed
 from harness.databases import Database, Postgres
 
 LINES = ["idle", "verify", "repair", "changed"]
-FLOORS = ("target alone", "binary COPY pipe")
 
 
 class Route:
@@ -46,7 +45,9 @@ class Route:
     def measure_peer(self, line: str, name: str, command: str, target: Database, patience: float) -> None:
         """One that fails or is far behind is not run again."""
         ours = self.runs[line, "Syncline"][-1].wall_seconds
-        others = [runs[-1].wall_seconds for (at, by), runs in self.runs.items() if at == line and by not in FLOORS][1:]
+        others = [
+            runs[-1].wall_seconds for (at, by), runs in self.runs.items() if at == line and by not in contenders.FLOORS
+        ][1:]
         try:
             self.measure(line, name, command, target, max(patience * ours, 5) if others else 600)
         except RuntimeError as error:
@@ -93,7 +94,7 @@ class Route:
             with self.fresh_target() as target:
                 self.measure_peer("load", name, self.loaders(target)[name], target, patience)
 
-    def report(self, about: dict[str, object], log: Path) -> None:
+    def report(self, about: dict[str, object]) -> None:
         route = f"{self.source.engine} to {self.target_engine}"
         for line, name in sorted([*self.runs, *self.failures], key=lambda key: (["load", *LINES].index(key[0]))):
             record = about | {"route": route, "line": line, "by": name}
@@ -105,7 +106,7 @@ class Route:
                 figures += f" {run.cpu_seconds:.2f} | {run.peak_megabytes:.0f}"
                 record |= dataclasses.asdict(run)
             print(f"| {route} | {line} | {name.replace('|', chr(92) + '|')} | {figures} |", flush=True)
-            with log.open("a") as lines:
+            with RESULTS.open("a") as lines:
                 print(json.dumps(record), file=lines)
 
 
@@ -123,7 +124,6 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--lines", nargs="*", choices=LINES, default=LINES, help="what to time after each first load")
     parser.add_argument("--options", default="", help="more options for syncline sync")
-    parser.add_argument("--log", type=Path, default=SYNCLINE.parents[1] / "bench.jsonl", help="gets each result too")
     return parser.parse_args()
 
 
@@ -147,7 +147,7 @@ def run_shape(name: str, arguments: argparse.Namespace, site: Site) -> None:
         for _ in range(arguments.runs):
             route.time_syncline(shlex.split(arguments.options), arguments.lines, wants, arguments.patience)
             route.time_others(wants, arguments.patience)
-        route.report({"shape": name, "scale": arguments.scale, "delay": arguments.delay}, arguments.log)
+        route.report({"shape": name, "scale": arguments.scale, "delay": arguments.delay})
     for source in sources.values():
         source.drop()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from bench.shapes import Shape
 from harness.databases import Database, Mysql, Postgres, Sqlite
 
+FLOORS = ("target alone", "binary COPY pipe")
 OUR_COLUMNS = {
     "postgres": "_syncline_deleted_at timestamptz, _syncline_synced_at timestamptz DEFAULT now()",
     "mysql": "_syncline_deleted_at datetime(6), _syncline_synced_at datetime(6) DEFAULT now(6)",

@@ -12,11 +12,11 @@ from typing import Callable, Iterator
 
 from bench import bank
 from bench.comparison import HEADER, ORDERS, compare, load, sync
-from bench.debezium_peer import FAST, JARS
+from bench.debezium_peer import FAST
 from bench.site import ENGINES, Site, run_lines
 from bench.timing import Timing, timed
 from harness.databases import Database, Postgres
-from harness.debezium import SINK_JARS, Connect, sink_settings
+from harness.debezium import JARS, SINK_JARS, Connect, sink_settings
 from harness.kafka import KafkaServer, Topics
 from harness.servers import PEERS, wait_until
 from harness.sessions import Session

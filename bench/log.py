@@ -8,10 +8,11 @@ from typing import Callable, Sequence
 
 from bench import bank
 from bench.capture import following, sync
-from bench.debezium_peer import JARS, Debezium
+from bench.debezium_peer import Debezium
 from bench.site import MYSQL_SETTINGS, POSTGRES_SETTINGS, Site, run_lines
 from bench.timing import Timing, timed
 from harness.databases import Database, Mysql, Postgres
+from harness.debezium import JARS
 from harness.servers import MysqlServer, PostgresServer, wait_until
 from harness.sessions import Session
 

@@ -7,7 +7,7 @@ import os
 import socket
 import tempfile
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Mapping
 
 from harness.databases import Database, Mysql, Postgres, Sqlite
 from harness.relay import DelayingRelay, Relay
@@ -15,6 +15,7 @@ from harness.servers import LOG_SETTINGS, MysqlServer, PostgresServer
 
 ENGINES = ("postgres", "mysql", "sqlite")
 SYNCLINE = Path(__file__).resolve().parents[1] / "build/bin/syncline"
+RESULTS = SYNCLINE.parents[1] / "bench.jsonl"
 
 # Room for the data, and nothing that trades durability for time.
 POSTGRES_SETTINGS = ["shared_buffers=1GB", "max_wal_size=16GB", "checkpoint_timeout=1h", "autovacuum=off"]
@@ -48,7 +49,7 @@ class Site:
         if not isinstance(db, (Postgres, Mysql)) or not self.relays:
             return db
         relay, far = self.relays[db.server.port], copy.copy(db)
-        far.address, far.server = relay.address(db.address), copy.copy(far.server)  # type: ignore[assignment]
+        far.address, far.server = relay.address(db.address), copy.copy(far.server)
         far.server.port = relay.port
         return far
 
@@ -60,7 +61,7 @@ class Site:
 
 
 def run_lines(
-    name: str, description: str, lines: dict[str, Callable[[Site, int], None]], with_logs: bool = False
+    name: str, description: str, lines: Mapping[str, Callable[[Site, int], None]], with_logs: bool = False
 ) -> None:
     parser = argparse.ArgumentParser(f"./dev bench {name}", description=description)
     parser.add_argument("--lines", nargs="+", choices=lines, default=list(lines))

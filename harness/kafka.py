@@ -12,7 +12,7 @@ from confluent_kafka.admin import AdminClient  # type: ignore
 from harness.servers import PEERS, Server, free_port
 
 NUMBERS = itertools.count()
-QUIET = {"log_level": 0, "fetch.wait.max.ms": 10}
+QUIET: dict[str, object] = {"log_level": 0, "fetch.wait.max.ms": 10}
 
 
 class KafkaServer(Server):
@@ -74,7 +74,7 @@ class Topics:
     def __init__(self, server: KafkaServer | MockKafka) -> None:
         self.server = server
         self.prefix = f"p{os.getpid()}-{next(NUMBERS)}"
-        self.brokers = {"bootstrap.servers": f"127.0.0.1:{server.port}"}
+        self.brokers: dict[str, object] = {"bootstrap.servers": f"127.0.0.1:{server.port}"}
         self.address = f"kafka://127.0.0.1:{server.port}/{self.prefix}"
         self.watcher: Any = None
 
@@ -82,15 +82,19 @@ class Topics:
         def encoded(part: object) -> Optional[bytes]:
             return part if part is None or isinstance(part, bytes) else json.dumps(part, separators=(",", ":")).encode()
 
-        producer = kafka.Producer({**self.brokers, "log_level": 0})
+        producer = kafka.Producer(self.brokers | {"log_level": 0})
         for key, value in messages:
             producer.produce(f"{self.prefix}.{table}", encoded(value), encoded(key), partition)
         assert producer.flush(60) == 0
 
+    def consumer(self) -> Any:
+        settings: dict[str, object] = {"group.id": "judge", "enable.partition.eof": True, "enable.auto.commit": False}
+        return kafka.Consumer(self.brokers | QUIET | settings)
+
     def written(self) -> int:
         """The sum of all partitions' last offsets."""
         if not self.watcher:
-            self.watcher = kafka.Consumer({**self.brokers, **QUIET, "group.id": "judge"})
+            self.watcher = self.consumer()
         try:
             return sum(
                 self.watcher.get_watermark_offsets(kafka.TopicPartition(name, number), timeout=30)[1]
@@ -103,9 +107,7 @@ class Topics:
 
     def read(self, table: str) -> list[tuple[Any, Any]]:
         """The committed keys and values, in the order of each partition."""
-        consumer = kafka.Consumer(
-            {**self.brokers, **QUIET, "group.id": "judge", "enable.partition.eof": True, "enable.auto.commit": False}
-        )
+        consumer = self.consumer()
         topic = f"{self.prefix}.{table}"
         known = consumer.list_topics(timeout=30).topics
         partitions = set(known[topic].partitions) if topic in known else set()

@@ -177,7 +177,7 @@ class Pooler(Server):
     """PgBouncer in transaction mode, with one server connection for each database."""
 
     engine = "pgbouncer"
-    stop_signal = signal.SIGQUIT
+    stop_signal = signal.SIGKILL
 
     def __init__(self, behind: PostgresServer) -> None:
         super().__init__()

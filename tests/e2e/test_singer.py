@@ -143,7 +143,9 @@ def test_the_config_is_private(tap):
     assert "refused" in failed.err and not {"s3cret!!", "hunter22"} & set((failed.err + failed.out).split())
 
 
-@pytest.mark.parametrize("line", ["Traceback", '{"type":"RECORD","stream":"t","record":{"id":', '{"type":"BATCH"}'])
+@pytest.mark.parametrize(
+    "line", ["Traceback", '{"type":"RECORD","stream":"t","record":{"id":', {"type": "BATCH"}, *records(2, type="ROW")]
+)
 def test_a_line_that_is_no_message_fails_the_run(tap, line):
     assert "no message" in tap.sync([schema(), *records(1), line, state(1)], status=1).err
     assert "t" not in tap.target.tables()

@@ -153,6 +153,8 @@ class SingerSource final : public records::RecordSource {
         stream_of(message.stream, briefing).activate(message.version);
       } else if (type == "batch") {
         throw Malformed{"BATCH is not supported, so take batch_config out of its config"};
+      } else if (type != "state" && !message.stream.empty() && !message.body.empty()) {
+        throw Malformed{"it has a stream's record under an unknown type"};
       }
       return type == "state" && take_state(message.body);
     } catch (const Malformed& malformed) {
