@@ -93,7 +93,10 @@ class Reconciler {
 
   // While another thread reads the target, differences wait in memory.
   void note(Difference difference, const RowPrint& print, Row row) {
-    if (ahead_ == nullptr) return mend(difference, print, row);
+    if (ahead_ == nullptr) {
+      mend(difference, print, row);
+      return;
+    }
     noted_.append_raw(Noted{print, row.size(), difference});
     encode_row(noted_, row);
     if (noted_.size() > context_.batch_bytes()) await_target();

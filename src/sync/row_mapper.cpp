@@ -32,6 +32,21 @@ RowMapper::RowMapper(const TablePlan& plan, const Mapping& mapping)
   }
 }
 
+size_t RowMapper::convert(std::span<Value> row, std::span<const size_t> spared, Arena& arena) {
+  std::vector<Value> kept;
+  std::ranges::transform(spared, std::back_inserter(kept), [&](size_t cell) { return std::exchange(row[cell], {}); });
+  for (auto& [cell, mask] : masks_) mask.apply(row[cell], arena);
+  size_t zero_dates = 0;
+  for (Step& step : steps_) {
+    Value& value = row[step.cell];
+    if (value.is_null()) continue;
+    if (const char* cause = step.conversion.apply(value, arena)) faults_.push_back({step.cell, cause, false});
+    if (value.is_null()) ++zero_dates;
+  }
+  for (size_t i = 0; i < kept.size(); ++i) row[spared[i]] = kept[i];
+  return zero_dates;
+}
+
 void RowMapper::map(Batch& batch, Parcel& parcel) {
   std::swap(batch, parcel.rows);
   parcel.prints.clear();
@@ -44,19 +59,7 @@ void RowMapper::map(Batch& batch, Parcel& parcel) {
     const Batch::Remark* own = remark != rows.remarks().end() && remark->row == i ? &*remark++ : nullptr;
     // What was taken from the target is in its form already.
     const bool is_filled = own != nullptr && !own->unchanged.empty() && own->cause.empty();
-    std::vector<Value> filled;
-    if (is_filled)
-      std::ranges::transform(own->unchanged, std::back_inserter(filled),
-                             [&](size_t cell) { return std::exchange(row[cell], {}); });
-    for (auto& [cell, mask] : masks_) mask.apply(row[cell], rows.arena());
-    size_t zero_dates = 0;
-    for (Step& step : steps_) {
-      Value& value = row[step.cell];
-      if (value.is_null()) continue;
-      if (const char* cause = step.conversion.apply(value, rows.arena())) faults_.push_back({step.cell, cause, false});
-      if (value.is_null()) ++zero_dates;
-    }
-    for (size_t k = 0; k < filled.size(); ++k) row[own->unchanged[k]] = filled[k];
+    const size_t zero_dates = convert(row, is_filled ? own->unchanged : std::span<const size_t>(), rows.arena());
     for (const size_t cell : required_) {
       if (row[cell].is_null()) faults_.push_back({cell, "it is NULL", true});
     }

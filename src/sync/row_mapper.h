@@ -49,6 +49,8 @@ class RowMapper {
   };
 
   Parcel::Misfit describe(Row row);
+  // Gives the number of zero dates that became NULL.
+  size_t convert(std::span<Value> row, std::span<const size_t> spared, Arena& arena);
   Parcel::Misfit describe_unread(Row row, const Batch::Remark& remark);
 
   const Mapping& mapping_;

@@ -49,6 +49,7 @@ bool differs_nearly_everywhere(const Context& context, Source& source, const Tab
   if (!mapping.source_seeks || !mapping.unique_keys || stored.size() < 20 * kSamples) return false;
   const std::vector<std::int64_t> ids = stored.sorted_ids();
   std::vector<Span> spans;
+  spans.reserve(kSamples);
   for (size_t i = 0; i < kSamples; ++i) spans.push_back(stored.span_of(ids[(2 * i + 1) * ids.size() / kSamples / 2]));
   const RangeDigests now = digest_source(context, source, plan, mapping, stored.shift(), {.spans = &spans});
   const auto has_changed = [&](std::int64_t id) {

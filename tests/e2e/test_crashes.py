@@ -21,6 +21,7 @@ POINTS = sorted(
     - crash_points("src/publish")
     - crash_points("src/adapter")
     - {"log-read", "before-acknowledging"}  # test_log.py has these
+    - {"before-positions"}  # and test_kafka_source.py this
     - {"changes-sent", "delivered", *crash_points("src/drivers/file")}  # test_file_targets.py has these
     - {"source-changed", "changes-fetched", "before-receipt", "before-purge"}  # test_trigger.py has these
 )

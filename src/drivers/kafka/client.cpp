@@ -160,7 +160,7 @@ rd_kafka_topic_t* Client::topic(const std::string& name) {
   return made;
 }
 
-void Client::fail(rd_kafka_resp_err_t code, const std::string& doing, std::string detail) const {
+void fail(rd_kafka_resp_err_t code, const std::string& doing, std::string detail) {
   if (kind_of(code) == ErrorKind::Contended) throw Error(ErrorKind::Contended, "another run is writing it");
   if (detail.empty()) detail = api().rd_kafka_err2str(code);
   throw Error(kind_of(code), fmt::format("cannot {}: {}", doing, detail), "", api().rd_kafka_err2name(code));

@@ -67,7 +67,6 @@ class Client {
 
   // Repeats a call, which takes a time-out in milliseconds, for as long as its error may pass.
   void persist(const std::string& doing, const std::function<rd_kafka_resp_err_t(int)>& call);
-  [[noreturn]] void fail(rd_kafka_resp_err_t code, const std::string& doing, std::string detail = "") const;
 
  private:
   static void note_error(rd_kafka_t* handle, int code, const char* reason, void* self);
@@ -86,6 +85,8 @@ class Client {
   Owned<rd_kafka_t> handle_;
   std::map<std::string, Owned<rd_kafka_topic_t>> topics_;
 };
+
+[[noreturn]] void fail(rd_kafka_resp_err_t code, const std::string& doing, std::string detail = "");
 
 Identity identity_of(const Address& address, Client& client);
 

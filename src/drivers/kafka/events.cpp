@@ -136,7 +136,10 @@ void Events::take_change(const Envelope& envelope, const Field* schema, std::int
   const std::vector<size_t> named = records::key_cells(named_key_, table_, members_.names());
   if ((deletes || envelope.operation == "u") && key_cells_.empty() && named.empty())
     throw Malformed{"it changes a row, but has no key; name the key's columns with --key"};
-  if (deletes && named.empty()) return spool_.add(offset, key_cells_, true);
+  if (deletes && named.empty()) {
+    spool_.add(offset, key_cells_, true);
+    return;
+  }
   cells_.resize(members_.names().size());
   const bool may_have_markers = envelope.operation != "r" && connector_ != "syncline";
   for (size_t place = 0; place < cells_.size(); ++place) {

@@ -51,12 +51,16 @@ Field plain_field(const std::string& type) {
   if (type == "bytes") return {.wire = Wire::Base64, .type = Type::of(Kind::Bytes)};
   if (type == "boolean") return {.type = Type::of(Kind::Boolean)};
   if (type == "float" || type == "double") return {.type = {.kind = Kind::Float, .single = type == "float"}};
-  if (type.starts_with("int")) return {.type = Type::integer(type == "int64" ? 64 : type == "int32" ? 32 : 16)};
+  if (type.starts_with("int"))
+    return {.type = Type::integer(std::clamp(parse_number<int>(type.substr(3)).value_or(0), 16, 64))};
   if (type == "string") return {.type = Type::of(Kind::Text)};
-  return {.wire = type == "array" ? Wire::List
-                  : type == "map" ? Wire::Map
-                                  : Wire::Members,
-          .type = Type::of(Kind::Json)};
+  if (type == "array") return {.wire = Wire::List, .type = Type::of(Kind::Json)};
+  return {.wire = type == "map" ? Wire::Map : Wire::Members, .type = Type::of(Kind::Json)};
+}
+
+int signed_bits(const Type& type) {
+  if (type.fits_signed(16)) return 16;
+  return type.fits_signed(32) ? 32 : 64;
 }
 
 int parameter(const Json& schema, const char* name, int otherwise) {
@@ -82,7 +86,7 @@ Type topic_type(const Type& type) {
   Type wanted = type;
   if (type.kind == Kind::Bits) wanted.kind = Kind::Text;
   if (type.kind == Kind::Integer) {
-    wanted = Type::integer(type.fits_signed(16) ? 16 : type.fits_signed(32) ? 32 : 64);
+    wanted = Type::integer(signed_bits(type));
     if (type.unsigned_64) wanted = {.kind = Kind::Decimal, .precision = 20};
   }
   Type result = plain_type(wanted);
@@ -114,7 +118,7 @@ Json schema_of(const Type& type) {
   Json schema;
   switch (type.kind) {
     case Kind::Boolean: return {{"type", "boolean"}};
-    case Kind::Integer: return {{"type", type.fits_signed(16) ? "int16" : type.fits_signed(32) ? "int32" : "int64"}};
+    case Kind::Integer: return {{"type", "int" + std::to_string(signed_bits(type))}};
     case Kind::Float: return {{"type", type.single ? "float" : "double"}};
     case Kind::Bytes: return {{"type", "bytes"}};
     case Kind::Date: return logical("int32", "time.Date");

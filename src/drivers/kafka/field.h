@@ -30,6 +30,7 @@ enum class Wire : std::uint8_t {
   Members,  // an object with its parts
 };
 
+// NOLINTNEXTLINE(misc-no-recursion): parse_json limits the depth
 struct Field {
   std::string name;
   Wire wire = Wire::Plain;

@@ -34,7 +34,7 @@ void Group::subscribe(const std::vector<std::string>& topics) {
   Offsets wanted;
   for (const std::string& topic : topics) wanted[{topic, RD_KAFKA_PARTITION_UA}] = RD_KAFKA_OFFSET_INVALID;
   const rd_kafka_resp_err_t code = api().rd_kafka_subscribe(client_.handle(), list_of(wanted).get());
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail(code, "join the consumer group");
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) fail(code, "join the consumer group");
 }
 
 bool Group::poll() {
@@ -42,7 +42,7 @@ bool Group::poll() {
   const Owned<rd_kafka_message_t> message(api().rd_kafka_consumer_poll(client_.handle(), 0),
                                           api().rd_kafka_message_destroy);
   if (message && message->err != RD_KAFKA_RESP_ERR_NO_ERROR)
-    client_.fail(message->err, "stay in the consumer group", api().rd_kafka_message_errstr(message.get()));
+    fail(message->err, "stay in the consumer group", api().rd_kafka_message_errstr(message.get()));
   return has_changed_;
 }
 

@@ -35,7 +35,7 @@ void Producer::finish(const std::string& doing, rd_kafka_error_t* (*call)(rd_kaf
     const Owned<rd_kafka_error_t> error(call(client_.handle(), 1000), api().rd_kafka_error_destroy);
     if (!error) return;
     if (api().rd_kafka_error_is_retriable(error.get()) == 0 || watch.seconds() > kLongestCallSeconds)
-      client_.fail(api().rd_kafka_error_code(error.get()), doing, api().rd_kafka_error_string(error.get()));
+      fail(api().rd_kafka_error_code(error.get()), doing, api().rd_kafka_error_string(error.get()));
   }
 }
 
@@ -55,7 +55,7 @@ void Producer::send(const std::string& topic, int partitions, std::string_view k
     // Only a commit tells why a transaction has failed.
     if (code == RD_KAFKA_RESP_ERR__STATE || code == RD_KAFKA_RESP_ERR__FATAL)
       finish("write to " + topic, api().rd_kafka_commit_transaction);
-    if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) client_.fail(code, "write to " + topic);
+    if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) fail(code, "write to " + topic);
     cancellation_.sleep(std::chrono::milliseconds(1));
   }
 }

@@ -58,7 +58,7 @@ void Reader::start(const Offsets& starts, Offsets ends) {
     if (offset >= end) continue;
     rd_kafka_topic_t* topic = client_.topic(place.topic);
     if (api().rd_kafka_consume_start_queue(topic, place.partition, offset, queue_.get()) != 0)
-      client_.fail(api().rd_kafka_last_error(), "read " + place.topic);
+      fail(api().rd_kafka_last_error(), "read " + place.topic);
     running_[{topic, place.partition}] = {place, offset, end};
   }
   wake_fetchers();
@@ -107,8 +107,8 @@ bool Reader::poll(int timeout_ms, const Visit& visit, bool only_ends) {
   if (found == running_.end()) return !only_ends;
   Running& running = found->second;
   if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_end) {
-    client_.fail(message->err, fmt::format("read partition {} of {}", message->partition, running.place.topic),
-                 api().rd_kafka_message_errstr(message.get()));
+    fail(message->err, fmt::format("read partition {} of {}", message->partition, running.place.topic),
+         api().rd_kafka_message_errstr(message.get()));
   }
   const bool is_message = !is_end && message->offset < running.end;
   if (is_message) {

@@ -240,7 +240,7 @@ std::vector<StoredRun> Store::runs() {
     runs.push_back(
         {table_in(key), parse_number<std::int64_t>(key.substr(key.find('/') + 1)).value_or(0), std::string(outcome)});
   });
-  std::ranges::stable_sort(runs, std::greater(), &StoredRun::started);
+  std::ranges::sort(runs, std::greater(), &StoredRun::started);
   return runs;
 }
 

@@ -28,6 +28,42 @@ std::vector<size_t> places_among(const Table& table, const std::vector<Column>& 
   return places;
 }
 
+// Spells the key and the row of a topic from the cells that are fed.
+class Picker {
+ public:
+  Picker(const Definition& definition, std::vector<size_t> places, Spelling& spelling)
+      : places_(std::move(places)), spelling_(spelling), cells_(places_.size()) {
+    for (const std::string& name : definition.key())
+      key_places_.push_back(places_[definition.table.column(name) - definition.table.columns.data()]);
+    key_cells_.resize(std::max<size_t>(key_places_.size(), 1));
+    for (size_t i = 0; i < places_.size(); ++i) unfed_.push_back(places_[i] == kNowhere ? i : kNowhere);
+    if (std::ranges::count(places_, kNowhere) == 0) unfed_.clear();
+  }
+
+  std::string_view key(Row fed, Operation operation, std::int64_t& next_row_number) {
+    if (operation == Operation::Erase) return key_places_.empty() ? fed[0].bytes() : spelling_.key(fed);
+    if (key_places_.empty()) key_cells_[0] = Value::of_integer(next_row_number++);
+    std::ranges::transform(key_places_, key_cells_.begin(), [&](size_t place) { return fed[place]; });
+    return spelling_.key(key_cells_);
+  }
+
+  // Columns that are not fed keep the values that they had before.
+  std::string_view row(Row fed, std::string_view before, Arena& arena) {
+    std::ranges::transform(places_, cells_.begin(),
+                           [&](size_t place) { return place == kNowhere ? Value() : fed[place]; });
+    if (!unfed_.empty() && !before.empty()) spelling_.read_row(before, unfed_, cells_, arena);
+    return spelling_.row(cells_);
+  }
+
+ private:
+  std::vector<size_t> places_;
+  Spelling& spelling_;
+  std::vector<size_t> key_places_;
+  std::vector<size_t> unfed_;
+  std::vector<Value> cells_;
+  std::vector<Value> key_cells_;
+};
+
 [[noreturn]] void blame_message(const std::string& topic, const char* cause) {
   throw Error(ErrorKind::Failed, fmt::format("{} has a message that Syncline did not write: {}", topic, cause),
               "Let nothing else write to it. Delete the topic, and the next run fills it again.");
@@ -125,7 +161,10 @@ std::int64_t TopicRows::open_to_write(const Definition& definition) {
 }
 
 void TopicRows::start_empty(const Definition& definition) {
-  if (definition.is_shadow) return cache().clear(open(definition));
+  if (definition.is_shadow) {
+    cache().clear(open(definition));
+    return;
+  }
   const std::int64_t id = cache().id_of(definition.topic);
   cache().clear(id);
   cache().set_stamp(id, ".");
@@ -192,44 +231,24 @@ void TopicRows::write(const Definition& definition, const Destination& destinati
   if (operation == Operation::Reclaim) throw Error(ErrorKind::Refused, "another row has this key");
   const std::int64_t id = open_to_write(definition);
   Spelling spelling(definition, prefix_);
-  const std::vector<size_t> places = places_among(definition.table, destination.columns);
-  std::vector<size_t> key_places;
-  for (const std::string& name : definition.key())
-    key_places.push_back(places[definition.table.column(name) - definition.table.columns.data()]);
-  std::vector<size_t> unfed;  // an update keeps their values
-  for (size_t i = 0; i < places.size(); ++i) unfed.push_back(places[i] == kNowhere ? i : kNowhere);
-  if (std::ranges::count(places, kNowhere) == 0) unfed.clear();
-  std::vector<Value> cells(places.size());
-  std::vector<Value> key_cells(std::max<size_t>(key_places.size(), 1));
-  const auto key_of = [&](Row row) {
-    if (operation == Operation::Erase) return key_places.empty() ? row[0].bytes() : spelling.key(row);
-    if (key_places.empty()) key_cells[0] = Value::of_integer(next_row_number_++);
-    std::ranges::transform(key_places, key_cells.begin(), [&](size_t place) { return row[place]; });
-    return spelling.key(key_cells);
-  };
+  Picker picker(definition, places_among(definition.table, destination.columns), spelling);
   RowCache& stored = cache();
   Batch outbox(3);
   stored.atomically([&] {
     for (size_t i = 0; i < rows.size(); ++i) {
-      const std::string_view text = key_of(rows[i]);
+      const std::string_view text = picker.key(rows[i], operation, next_row_number_);
       const RowCache::Key key{id, spelling.position(text), text};
       const std::optional<std::string> before = operation == Operation::Insert ? "" : stored.find(key);
       if (!before) continue;
-      std::string_view after;
-      if (operation != Operation::Erase) {
-        std::ranges::transform(places, cells.begin(),
-                               [&](size_t place) { return place == kNowhere ? Value() : rows[i][place]; });
-        if (!unfed.empty() && !before->empty()) spelling.read_row(*before, unfed, cells, outbox.arena());
-        after = spelling.row(cells);
-      }
+      const std::string_view after = operation == Operation::Erase ? "" : picker.row(rows[i], *before, outbox.arena());
       if (operation == Operation::Insert && !stored.add(key, after))
         throw Error(ErrorKind::Refused, "another row has this key");
       if (operation != Operation::Insert) after.empty() ? stored.erase(key) : stored.put(key, after);
       outbox.add_copy({{Value::of_text(text), Value::of_text(*before), Value::of_text(after)}});
     }
   });
-  const char inserts = new_topics_.contains(definition.topic) ? 'r' : 'c';
-  const char letter = operation == Operation::Insert ? inserts : operation == Operation::Erase ? 'd' : 'u';
+  char letter = operation == Operation::Erase ? 'd' : 'u';
+  if (operation == Operation::Insert) letter = new_topics_.contains(definition.topic) ? 'r' : 'c';
   for (size_t i = 0; i < outbox.size(); ++i)
     send(definition, spelling, letter, outbox[i][0].bytes(), outbox[i][1].bytes(), outbox[i][2].bytes());
 }
@@ -249,7 +268,7 @@ void TopicRows::copy(const Definition& definition, const Definition& shadow,
 }
 
 // An old row may not fit the new schema, so an update has no `before`.
-void TopicRows::swap(const Definition& definition, const Definition& shadow) {
+void TopicRows::replace(const Definition& definition, const Definition& shadow) {
   const std::int64_t id = open_to_write(definition);
   const std::int64_t shadow_id = open(shadow);
   Spelling old_spelling(definition, prefix_);

@@ -32,7 +32,7 @@ class TopicRows {
   void copy(const Definition& definition, const Definition& shadow,
             const std::function<void(std::span<Value>, Arena&)>& change);
   // Sends what makes the topic hold the shadow's rows. Both spell keys alike.
-  void swap(const Definition& definition, const Definition& shadow);
+  void replace(const Definition& definition, const Definition& shadow);
 
  private:
   RowCache& cache();

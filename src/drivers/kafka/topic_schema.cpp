@@ -116,14 +116,18 @@ void TopicSchema::alter(const TableName& table, const SchemaChange& change) {
   Definition next = now;
   if (change.action == Action::AddColumn) {
     next.table.columns.push_back(change.column);
-    return save(next);
+    save(next);
+    return;
   }
   const bool has_before = change.action == Action::RenameColumn || change.action == Action::ChangeColumn;
   Column& column = *next.table.column(has_before ? change.before.name : change.column.name);
   const Column before = std::exchange(column, change.column);
   for (Index& index : next.table.indexes) std::ranges::replace(index.columns, before.name, column.name);
   const bool only_grows = column.type.kind == Kind::Integer && before.type.kind == Kind::Integer;
-  if (change.action == Action::ChangeColumn && only_grows) return save(next);
+  if (change.action == Action::ChangeColumn && only_grows) {
+    save(next);
+    return;
+  }
 
   const Definition shadow = make_shadow(now, next.table);
   const size_t place = &column - next.table.columns.data();
@@ -131,7 +135,7 @@ void TopicSchema::alter(const TableName& table, const SchemaChange& change) {
   rows_.copy(now, shadow, [&](std::span<Value> row, Arena& arena) {
     if (change.action == Action::ClearColumn || conversion.apply(row[place], arena) != nullptr) row[place] = {};
   });
-  rows_.swap(now, shadow);
+  rows_.replace(now, shadow);
   save(shadow);
 }
 
@@ -163,7 +167,7 @@ std::vector<std::string> TopicSchema::statements(const Table& table, const Schem
           [this, table, name = change.shadow] { shadows_[name] = make_shadow(definition(table.name), table); });
     case Action::SwapShadow:
       return announce("RESEND TOPIC " + topic, [this, name = table.name, shadow = change.shadow] {
-        rows_.swap(definition(name), shadows_.at(shadow));
+        rows_.replace(definition(name), shadows_.at(shadow));
         save(shadows_.extract(shadow).mapped());
       });
     case Action::RenameTable: throw Error(ErrorKind::Usage, "a topic cannot be renamed");

@@ -52,13 +52,14 @@ std::int64_t count_of(const Field& field, std::int64_t number) {
 void append_iso(Buffer& out, std::string_view text) {
   const size_t hyphen = text.find('-', 1);
   const size_t space = text.find(' ');
-  if (space == std::string_view::npos) return append_json_string(out, text);
+  if (space == std::string_view::npos) {
+    append_json_string(out, text);
+    return;
+  }
   int year = parse_number<int>(text.substr(0, hyphen)).value_or(0);
   if (text.ends_with("BC")) year = 1 - year;
-  out.end_at(fmt::format_to(out.room(temporal::kMaxTextSize), "\"{}{:04}{}T{}Z\"",
-                            year < 0      ? "-"
-                            : year > 9999 ? "+"
-                                          : "",
+  const char* plus = year > 9999 ? "+" : "";
+  out.end_at(fmt::format_to(out.room(temporal::kMaxTextSize), "\"{}{:04}{}T{}Z\"", year < 0 ? "-" : plus,
                             std::abs(year), text.substr(hyphen, space - hyphen),
                             text.substr(space + 1, text.find('+') - space - 1)));
 }

@@ -73,6 +73,9 @@ class Statement {
 };
 
 // The bytes that a driver writes after a value of this type.
-inline size_t terminator_of(SQLSMALLINT c_type) { return c_type == SQL_C_WCHAR ? 2 : c_type == SQL_C_CHAR ? 1 : 0; }
+inline size_t terminator_of(SQLSMALLINT c_type) {
+  if (c_type == SQL_C_WCHAR) return 2;
+  return c_type == SQL_C_CHAR ? 1 : 0;
+}
 
 }  // namespace syncline::odbc

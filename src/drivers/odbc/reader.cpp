@@ -106,10 +106,8 @@ class Slot {
 std::string select_for(const Connection& connection, const ReadRequest& request) {
   const auto expression = [&](const Column& column) {
     const Dialect::Rule* rule = connection.dialect().rule_for(column.type.base);
-    return fmt::format(fmt::runtime(column.type.loose ? kTagged
-                                    : rule == nullptr ? "{}"
-                                                      : rule->select),
-                       connection.quote(column.name));
+    const std::string_view form = rule == nullptr ? "{}" : rule->select;
+    return fmt::format(fmt::runtime(column.type.loose ? kTagged : form), connection.quote(column.name));
   };
   const std::string table = connection.from_clause(*request.table);
   std::string text = fmt::format("SELECT {} FROM {} WHERE {}", sql::joined(request.columns, ", ", expression), table,
@@ -143,7 +141,7 @@ class RowReader {
 
  private:
   void bind() {
-    size_t row_bytes = 0;
+    size_t row_bytes = sizeof(SQLUSMALLINT);
     for (const Slot& slot : slots_) row_bytes += slot.width;
     const size_t rows = std::clamp<size_t>(kArrayBytes / row_bytes, 1, kMostArrayRows);
     states_.resize(rows);

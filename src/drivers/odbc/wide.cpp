@@ -25,7 +25,7 @@ Wide::Wide(std::string_view utf8) : units_(utf8.size(), u'\0') {
 }
 
 std::optional<std::string_view> to_utf8(std::string_view bytes, Arena& arena) {
-  thread_local std::u8string scratch;
+  static thread_local std::u8string scratch;
   const size_t count = bytes.size() / sizeof(char16_t);
   if (scratch.size() < 3 * count) scratch.resize(3 * count);
   std::mbstate_t state{};
@@ -38,7 +38,7 @@ std::optional<std::string_view> to_utf8(std::string_view bytes, Arena& arena) {
 }
 
 std::string to_utf8(std::string_view bytes) {
-  thread_local Arena arena;
+  static thread_local Arena arena;
   arena.clear();
   return std::string(to_utf8(bytes, arena).value_or(""));
 }

@@ -67,7 +67,8 @@ bool choose_replication(Json& stream, Json& root, const Shape& shape, const std:
     method = nullptr;
   }
   if (const Json forced = root.value("forced-replication-method", Json()); forced.is_string()) method = forced;
-  if (!method.is_string() || method == "") method = key.is_null() ? "FULL_TABLE" : "INCREMENTAL";
+  if (!method.is_string() || method.get_ref<const std::string&>().empty())
+    method = key.is_null() ? "FULL_TABLE" : "INCREMENTAL";
   stream["replication_method"] = root["replication-method"] = method;
   if (!key.is_null()) stream["replication_key"] = root["replication-key"] = key;
   return method != "FULL_TABLE";
@@ -77,10 +78,10 @@ bool choose_replication(Json& stream, Json& root, const Shape& shape, const std:
 // NOLINTNEXTLINE(misc-no-recursion): parse_json limits the depth
 bool has_position(const Json& part) {
   if (!part.is_structured()) return !part.is_null();
-  for (const auto& [name, value] : part.items()) {
-    if (name != "context" && name != "currently_syncing" && has_position(value)) return true;
-  }
-  return false;
+  bool has_one = false;
+  for (const auto& [name, value] : part.items())
+    has_one = has_one || (name != "context" && name != "currently_syncing" && has_position(value));
+  return has_one;
 }
 
 // Many taps keep a bookmark whatever the catalogue asks for. One under no stream's name may be any stream's.

@@ -66,7 +66,8 @@ class SingerSource final : public records::RecordSource {
   }
 
   void start(Briefing& briefing) {
-    Tap& tap = tap_.emplace(address_, briefing.options(), cancellation_);
+    tap_ = std::make_unique<Tap>(address_, briefing.options(), cancellation_);
+    Tap& tap = *tap_;
     committed_ = briefing.state();
     const Json stored = Json::parse(committed_.empty() ? R"({"tap": "", "versions": {}})" : committed_);
     tap_state_ = marked_state_ = stored.at("tap");
@@ -182,7 +183,7 @@ class SingerSource final : public records::RecordSource {
 
   Address address_;
   Cancellation& cancellation_;
-  std::optional<Tap> tap_;
+  std::unique_ptr<Tap> tap_;
   records::JsonReader line_reader_;
   records::JsonReader record_reader_;
   records::RecordSpool::SharedFile file_ = std::make_shared<std::optional<FrameFile>>();
