@@ -31,7 +31,7 @@ def python(peer: str, folder: Path, *arguments: str) -> str:
 def url(db: Database, driver: str = "") -> str:
     if isinstance(db, Sqlite):
         return f"sqlite:///{db.address}"
-    return db.address.replace("postgres:", "postgresql:", 1).replace("mysql:", f"mysql{driver}:", 1)
+    return db.address.replace("postgres://postgres", "postgresql://postgres:none").replace("mysql:", f"mysql{driver}:")
 
 
 def schema_of(db: Database) -> str:
@@ -102,7 +102,7 @@ def dlt(shape: Shape, source: Database, target: Database, folder: Path) -> str:
 def ingestr(shape: Shape, source: Database, target: Database, folder: Path) -> str:
     def one(table: str) -> str:
         places = [f"--source-uri={url(source)}", f"--source-table={schema_of(source)}.{table}"]
-        places += [f"--dest-uri={url(target)}", f"--dest-table={schema_of(target)}.{table}"]
+        places += [f"--dest-uri={url(target, '+pymysql')}", f"--dest-table={schema_of(target)}.{table}"]
         fast = ["--sql-backend=pyarrow", "--page-size=100000", "--progress=log", "--yes"]
         return python("ingestr", folder, str(PEERS / "ingestr/bin/ingestr"), "ingest", *places, *fast)
 

@@ -76,7 +76,8 @@ class Scan {
   bool catch_up(const ChangeProbe::Range& source, const std::string& filter) {
     const RangeDigests::Digest stored = state_.digests.total();
     const bool is_few = stored.rows > 5000 && source.touched <= source.rows / 8 && source.rows >= stored.rows / 4 * 3;
-    const bool is_keyed = !mapping_.destination.key.empty() && mapping_.unique_keys && mapping_.same_key_types;
+    const bool is_keyed =
+        !mapping_.destination.key.empty() && mapping_.unique_keys && (mapping_.same_key_types || mapping_.integer_key);
     const bool is_plain = !stored.unsettled && plan_.sweeps() && !plan_.erases_marked && !table_.has_pending_work() &&
                           !table_.ties().suspend && plan_.capture.doubt.empty() && !context_.options.max_delete &&
                           !context_.options.dry_run;
