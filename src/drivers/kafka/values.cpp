@@ -111,7 +111,8 @@ Value read_count(const Field& field, std::int64_t number) {
   const bool is_last = is_date ? number == kLastDay || number > kBeyondDays : number >= kLastMoment;
   const bool is_first = is_date ? number < -kBeyondDays : number <= kFirstMoment;
   if (field.type.is_dated() && (is_last || is_first)) return Value::of_integer(is_last ? kInfinity : kMinusInfinity);
-  const std::int64_t epoch = !field.type.is_dated() ? 0 : is_date ? kDaysTo2000 : kMicrosTo2000;
+  std::int64_t epoch = 0;
+  if (field.type.is_dated()) epoch = is_date ? kDaysTo2000 : kMicrosTo2000;
   if ((is_date && !std::in_range<std::int32_t>(number)) ||
       __builtin_mul_overflow(number, field.wire == Wire::Millis ? 1000 : 1, &number) ||
       __builtin_sub_overflow(number, epoch, &number) || number == kMinusInfinity)
@@ -138,10 +139,13 @@ Value read_iso(Kind kind, std::string_view written, Arena& arena) {
   const size_t hyphen = std::min(text.find('-', 1), text.size());
   if (const auto year = parse_number<std::int32_t>(text.substr(0, hyphen)); year && *year <= 0)
     text = fmt::format("{:04}{} BC", std::int64_t{1} - *year, text.substr(hyphen));
-  const std::optional<std::int64_t> number = kind == Kind::Date ? temporal::parse_date(text)
-                                             : kind == Kind::Time || kind == Kind::Duration
-                                                 ? temporal::parse_time(text)
-                                                 : temporal::parse_timestamp(text, kind == Kind::TimestampTz);
+  std::optional<std::int64_t> number;
+  switch (kind) {
+    case Kind::Date: number = temporal::parse_date(text); break;
+    case Kind::Time:
+    case Kind::Duration: number = temporal::parse_time(text); break;
+    default: number = temporal::parse_timestamp(text, kind == Kind::TimestampTz);
+  }
   return number ? Value::of_integer(*number) : kept(written, arena);
 }
 
@@ -197,21 +201,26 @@ Value read_nested(const Field& field, json::value value, Arena& arena) {
 }  // namespace
 
 void append_value(Buffer& out, const Field& field, const Value& value, Buffer& scratch) {
-  if (value.is_null()) return out.append("null");
+  if (value.is_null()) {
+    out.append("null");
+    return;
+  }
   switch (field.wire) {
-    case Wire::Base64: return append_base64(out, value.bytes());
-    case Wire::Decimal: return append_base64(out, unscaled_bytes(value.bytes(), field.digits));
+    case Wire::Base64: append_base64(out, value.bytes()); return;
+    case Wire::Decimal: append_base64(out, unscaled_bytes(value.bytes(), field.digits)); return;
     case Wire::VariableDecimal: {
       const size_t scale = Decimal::parse(value.bytes()).value_or(Decimal()).fraction.size();
       out.append(fmt::format(R"({{"scale":{},"value":)", scale));
       append_base64(out, unscaled_bytes(value.bytes(), static_cast<int>(scale)));
-      return out.append('}');
+      out.append('}');
+      return;
     }
     case Wire::Days:
     case Wire::Micros:
-      return append_json(out, Value::of_integer(count_of(field, value.integer())), Kind::Integer, scratch);
-    case Wire::Iso: return append_iso(out, text_form(value, field.type.kind, scratch));
-    case Wire::Shape: return append_shape(out, value.bytes());
+      append_json(out, Value::of_integer(count_of(field, value.integer())), Kind::Integer, scratch);
+      return;
+    case Wire::Iso: append_iso(out, text_form(value, field.type.kind, scratch)); return;
+    case Wire::Shape: append_shape(out, value.bytes()); return;
     default: break;
   }
   if (value.is_real() && std::isfinite(value.real())) {
