@@ -151,13 +151,16 @@ Lsn PostgresLog::confirmed_now() {
   return rows.empty() ? 0 : parse_lsn(rows[0][0]);
 }
 
+bool PostgresLog::takes_binary() const {
+  return connection_.facts().version >= 140000 && decoder_ && decoder_->takes_binary();
+}
+
 void PostgresLog::open_stream() {
   keep_slot();
   Stream& stream = stream_.emplace(address_, cancellation_);
-  const bool binary = connection_.facts().version >= 140000 && decoder_ && decoder_->takes_binary();
   for (const Stopwatch watch; !is_streaming_;) {
     try {
-      stream.start(publications_.name(), sent_, binary);
+      stream.start(publications_.name(), sent_, takes_binary());
       is_streaming_ = true;
     } catch (const Error& error) {
       if (error.code() != kInUse) throw;
@@ -210,11 +213,10 @@ void PostgresLog::peek_through(const Horizon& horizon, LogSink& sink) {
       horizon.end < sent_ + kLeastBytes || horizon.end > sent_ + kMostBytes)
     return;
   if (!horizon.is_flushed) flush_log();
-  const bool binary = connection_.facts().version >= 140000 && decoder_->takes_binary();
   const std::string select = fmt::format(
       "SELECT data FROM pg_logical_slot_peek_binary_changes('{0}', '{1}', NULL, 'proto_version', '1', "
       "'publication_names', '{0}'{2})",
-      publications_.name(), lsn_text(horizon.end), binary ? ", 'binary', 'true'" : "");
+      publications_.name(), lsn_text(horizon.end), takes_binary() ? ", 'binary', 'true'" : "");
   bool has_come = false;
   bool is_beyond = false;
   const auto take_all = [&](Batch& batch) {

@@ -43,6 +43,7 @@ class PostgresLog final : public ChangeLog {
   struct Horizon;
 
   void place_readers(const Horizon& horizon, LogSink& sink);
+  [[nodiscard]] bool takes_binary() const;
   void open_stream();
   void take(std::string_view pgoutput, LogSink& sink);
   void peek_through(const Horizon& horizon, LogSink& sink);
