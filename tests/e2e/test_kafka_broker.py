@@ -192,6 +192,11 @@ def test_what_debezium_wrote_arrives_exactly(database, topics, own_server, engin
     if engine == "postgres":
         route.source.run(values.POSTGRES_SETUP)
     tables, rng = {"t": DEBEZIUMS_TYPES[engine]}, random.Random(1)
+    if engine == "mysql" and not route.source.server.is_mariadb:
+        # MySQL's JDBC driver fails at the first, and gives the second rounded to its scale.
+        tables["t"] = {
+            name: make for name, make in tables["t"].items() if "zerofill" not in name and name != "double(12,4)"
+        }
     if engine == "postgres":
         tables["respelled"] = {name: POSTGRES_TYPES[name] for name in RESPELLED.split()}
     create(route.source, tables)
