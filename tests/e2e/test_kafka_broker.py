@@ -197,6 +197,8 @@ def test_what_debezium_wrote_arrives_exactly(database, topics, own_server, engin
         tables["t"] = {
             name: make for name, make in tables["t"].items() if "zerofill" not in name and name != "double(12,4)"
         }
+        # Debezium's log reader leaves out the spaces that MySQL prints after a colon or comma.
+        tables["t"]["json"] = values.literals('"é"', "[[9007199254740993]]", "{}", "null", "[0.1]")
     if engine == "postgres":
         tables["respelled"] = {name: POSTGRES_TYPES[name] for name in RESPELLED.split()}
     create(route.source, tables)

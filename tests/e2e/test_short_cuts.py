@@ -57,3 +57,14 @@ def test_a_table_that_fails_among_many_leaves_the_others_committed(route):
     route.target.run("DROP TRIGGER r")
     route.step("SELECT 1")
     syncline("verify", route.source.address, route.target.address)
+
+
+@pytest.mark.routes(source="postgres", target="sqlite")
+@pytest.mark.parametrize("point", ["rows-written", "before-commit", "after-commit"])
+def test_a_kill_among_shared_commits_or_touched_rows_converges(route, point):
+    tables = "".join(f"CREATE TABLE small{number} AS SELECT 1 id;" for number in range(10))
+    large = "CREATE TABLE t (id integer PRIMARY KEY, v integer); INSERT INTO t SELECT generate_series(1, 8000), 0"
+    for statements, passes in ((tables + large, 5), ("UPDATE t SET v = 1 WHERE id % 50 = 0", 1)):
+        route.source.run(statements)
+        route.sync(env={"SYNCLINE_CRASH_AT": f"{point}:{passes}"}, status=-9)
+        route.step("SELECT 1")
