@@ -19,7 +19,7 @@ class Backup:
         else:
             assert isinstance(db, Mysql)
             dumper = str(Path(db.server.client).with_name("mysqldump"))
-            options = f"--no-defaults -h127.0.0.1 -uroot -P{db.server.port} --hex-blob --skip-lock-tables {db.name}"
+            options = f"--no-defaults -h127.0.0.1 -uroot -P{db.server.port} --hex-blob --single-transaction {db.name}"
             limit = db.value("SELECT @@global.sql_select_limit")  # it would cut the dump short
             db.run("SET GLOBAL sql_select_limit = DEFAULT")
             self.dump = run_client([dumper, *options.split()], "")

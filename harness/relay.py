@@ -18,6 +18,8 @@ class Relay:
         self.port: int = self.listener.getsockname()[1]
         self.received = bytearray()  # from the server, since it was last cleared
         self.is_up = True
+        self.flows = threading.Event()  # while it is clear, each link stalls in the middle of a packet
+        self.flows.set()
         self.links: list[socket.socket] = []
         threading.Thread(target=self.serve, daemon=True).start()
 
@@ -51,6 +53,10 @@ class Relay:
                     target.sendall(data[: self.chance.randrange(len(data))])
                     source.shutdown(socket.SHUT_RDWR)
                     break
+                if not self.flows.is_set():
+                    target.sendall(data[: len(data) // 2])
+                    data = data[len(data) // 2 :]
+                    self.flows.wait()
                 target.sendall(data)
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)

@@ -45,8 +45,8 @@ class Server:
     stop_signal = signal.SIGTERM
     crash_signal = signal.SIGKILL
 
-    def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix=f"syncline-{self.engine}-"))
+    def __init__(self, disk: Optional[Path] = None) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix=f"syncline-{self.engine}-", dir=disk))
         self.port = free_port()
         self.process: Optional[subprocess.Popen[bytes]] = None
         self.own(self.folder)
@@ -91,11 +91,14 @@ class Server:
             self.process.wait()
             self.process = None
 
-    def crash(self) -> None:
-        """And starts it again."""
+    def kill(self) -> None:
         if self.process is not None:
             self.process.send_signal(self.crash_signal)
             self.process.wait()
+
+    def crash(self) -> None:
+        """And starts it again."""
+        self.kill()
         self.start()
 
     def remove(self) -> None:
@@ -110,8 +113,10 @@ class PostgresServer(Server):
     stop_signal = signal.SIGINT
     crash_signal = signal.SIGQUIT  # which also ends its children, and writes nothing
 
-    def __init__(self, settings: Sequence[str] = (), standby_of: Optional["PostgresServer"] = None) -> None:
-        super().__init__()
+    def __init__(
+        self, settings: Sequence[str] = (), standby_of: Optional["PostgresServer"] = None, disk: Optional[Path] = None
+    ) -> None:
+        super().__init__(disk)
         installed = sorted(glob.glob("/usr/lib/postgresql/*/bin"), key=lambda path: int(path.split("/")[4]))
         self.programs = os.environ.get("SYNCLINE_TEST_POSTGRES_BIN") or (installed[-1] if installed else None)
         self.settings = list(settings)
@@ -142,8 +147,8 @@ class MysqlServer(Server):
 
     engine = "mysql"
 
-    def __init__(self, settings: Sequence[str] = ()) -> None:
-        super().__init__()
+    def __init__(self, settings: Sequence[str] = (), disk: Optional[Path] = None) -> None:
+        super().__init__(disk)
         self.programs = os.environ.get("SYNCLINE_TEST_MYSQL_BIN")
         self.is_mariadb = self.programs is None
         self.client = program("mariadb" if self.is_mariadb else "mysql", self.programs)

@@ -13,6 +13,8 @@ function(syncline_folder folder)
   add_library(syncline_${name} STATIC ${sources})
   target_include_directories(syncline_${name} PUBLIC ${view})
   target_link_libraries(syncline_${name} PUBLIC ${arg_USES} ${arg_LIBRARIES})
+  set(objects ${objects} $<TARGET_OBJECTS:syncline_${name}> PARENT_SCOPE)
+  set(libraries ${libraries} ${arg_LIBRARIES} PARENT_SCOPE)
 endfunction()
 
 syncline_folder(base LIBRARIES fmt::fmt Threads::Threads PkgConfig::Zstd simdjson::simdjson nlohmann_json::nlohmann_json
@@ -35,13 +37,24 @@ syncline_folder(drivers/singer USES drivers_records)
 syncline_folder(drivers/kafka USES drivers_records state LIBRARIES OpenSSL::Crypto)
 syncline_folder(drivers/odbc USES drivers_sql drivers_records)
 syncline_folder(sync USES apply net)
+syncline_folder(library USES sync drivers_postgres drivers_mysql drivers_sqlite drivers_file drivers_script
+                drivers_singer drivers_kafka drivers_odbc)
+
+# The folders so far, as the one library that other programs link.
+add_library(engine STATIC ${objects})
+add_library(Syncline::Syncline ALIAS engine)
+set_target_properties(engine PROPERTIES OUTPUT_NAME syncline EXPORT_NAME Syncline LINKER_LANGUAGE CXX)
+configure_file(library/syncline.h ${PROJECT_BINARY_DIR}/public/syncline/syncline.h COPYONLY)
+target_include_directories(engine INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/public> $<INSTALL_INTERFACE:include>)
+target_compile_features(engine INTERFACE cxx_std_20)
+target_link_libraries(engine PRIVATE ${libraries})
+
 syncline_folder(publish USES sync LIBRARIES PkgConfig::Lz4)
 syncline_folder(adapter USES publish drivers_records)
 syncline_folder(remote USES publish)
 syncline_folder(report USES publish)
 syncline_folder(server USES adapter remote report LIBRARIES PkgConfig::Prometheus)
-syncline_folder(cli USES server drivers_postgres drivers_mysql drivers_sqlite drivers_file drivers_script
-                drivers_singer drivers_kafka drivers_odbc LIBRARIES CLI11::CLI11)
+syncline_folder(cli USES server library LIBRARIES CLI11::CLI11)
 
 # GCC warns of private coroutines in a file that is included.
 set_target_properties(syncline_net PROPERTIES UNITY_BUILD OFF)
@@ -74,8 +87,6 @@ syncline_embed(server dashboard_script kScript server/dashboard/*.js)
 add_executable(syncline cli/main.cpp)
 target_compile_definitions(syncline PRIVATE SYNCLINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(syncline PRIVATE syncline_cli)
-install(TARGETS syncline)
-install(FILES drivers/script/syncline.d.ts DESTINATION share/syncline)
 
 if(SYNCLINE_ARROW)
   # The module takes Syncline's own functions from the program, and Arrow's from the libraries beside it.
@@ -91,6 +102,4 @@ if(SYNCLINE_ARROW)
                                            INSTALL_RPATH "$ORIGIN")
   target_link_options(syncline PRIVATE "LINKER:--export-dynamic-symbol=_Z*8syncline*")
   add_dependencies(syncline parquet)
-  install(TARGETS parquet DESTINATION lib/syncline)
-  install(FILES ${arrow_libraries} DESTINATION lib/syncline)
 endif()

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <regex>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -110,6 +111,15 @@ Address parse_odbc(std::string_view rest) {
   return address;
 }
 
+// Of a shell command: the values of variables and flags such as API_KEY=... and --token ...
+std::string without_secret_values(const std::string& command) {
+  static const std::regex secret(
+      R"re((\w*key=|[\w-]*(?:secret|token|api-?key|credential)[\w-]*=|--[\w-]*(?:secret|token|api[_-]?key) +))re"
+      R"re((?:'[^']*'|"[^"]*"|[^\s'"])+)re",
+      std::regex::icase);
+  return std::regex_replace(command.substr(0, 4096), secret, "$1...");
+}
+
 }  // namespace
 
 bool names_secret(std::string_view name) {
@@ -171,7 +181,7 @@ Address Address::parse(std::string_view text) {
 
 std::string Address::display() const {
   if (is_path() || is_stream()) return path;
-  if (scheme == "singer") return "singer:" + without_credentials(path);
+  if (scheme == "singer") return "singer:" + without_credentials(without_secret_values(path));
   if (!is_url()) return scheme + ":" + path;
   std::vector<std::string> places;
   places.reserve(hosts.size());
@@ -205,7 +215,7 @@ std::string without_credentials(const std::string& text) {
   const std::string lower = lowercase(text);
   size_t start = std::min({lower.find("://"), lower.find("password"), lower.find("pwd")});
   if (const size_t at = text.find('@'); at != std::string::npos) {
-    const size_t space = text.rfind(' ', at);
+    const size_t space = text.rfind(' ', std::min(at, text.find(':')));
     start = std::min(start, space == std::string::npos ? 0 : space + 1);
   }
   if (start == std::string::npos) return text;

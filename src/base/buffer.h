@@ -35,7 +35,7 @@ class Buffer {
   [[nodiscard]] std::string_view view() const { return {data_.get(), size_}; }
 
  private:
-  void grow(size_t more) {
+  [[gnu::noinline]] void grow(size_t more) {
     capacity_ = std::max(size_ + more + 256, capacity_ + capacity_ / 2);
     auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
     std::copy_n(data_.get(), size_, larger.get());

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,12 +17,14 @@ class Outside;
 namespace syncline::cli {
 
 class Signals;
+struct Command;
 
 struct Invocation {
   const Registry& drivers;
   Cancellation& cancellation;
   server::Outside& outside;
   Signals& signals;
+  std::span<const Command> commands;
   bool json = false;
 };
 

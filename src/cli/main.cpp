@@ -5,23 +5,12 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "cli/signals.h"
-#include "drivers/file/driver.h"
-#include "drivers/kafka/driver.h"
-#include "drivers/mysql/driver.h"
-#include "drivers/odbc/driver.h"
-#include "drivers/postgres/driver.h"
-#include "drivers/script/driver.h"
-#include "drivers/singer/driver.h"
 #include "drivers/sqlite/driver.h"
+#include "library/drivers.h"
 #include "server/outside.h"
 
 namespace syncline::cli {
 namespace {
-
-template <auto open>
-std::unique_ptr<Target> with_store(const Address& address, Cancellation& cancellation) {
-  return open(address, cancellation, sqlite::open_target);
-}
 
 void share_job_file(Command& command, server::Outside& outside) {
   const auto option = std::ranges::find(command.parameters, kJobFileOption, &Parameter::name);
@@ -38,17 +27,8 @@ int run(const std::vector<std::string>& arguments) {
   Signals signals(cancellation);
   try {
     server::Outside outside;
-    Registry drivers;
-    drivers.add("postgres", {postgres::open_source, postgres::open_target, postgres::type_for});
-    drivers.add("mysql", {mysql::open_source, mysql::open_target, mysql::type_for});
-    drivers.add("sqlite", {sqlite::open_source, sqlite::open_target, sqlite::type_for});
-    drivers.add("file", {file::open_source, with_store<file::open_target>});
-    drivers.add("script", {script::open_source, with_store<script::open_target>});
-    drivers.add("kafka", {kafka::open_source, kafka::open_target});
-    drivers.add("singer", {singer::open_source});
-    drivers.add("odbc", {odbc::open_source});
+    Registry drivers = built_in_drivers();
     drivers.add("adapter", outside.driver(sqlite::open_target));
-    drivers.transformed = script::transformed;
     std::array commands = {sync_command(),
                            verify_command(),
                            inspect_command(),
@@ -65,7 +45,7 @@ int run(const std::vector<std::string>& arguments) {
                            reference_command()};
     for (Command& each : commands) share_job_file(each, outside);
     const Command* command = parse_arguments(arguments, commands, SYNCLINE_VERSION);
-    return command == nullptr ? kExitDone : command->run({drivers, cancellation, outside, signals, json});
+    return command == nullptr ? kExitDone : command->run({drivers, cancellation, outside, signals, commands, json});
   } catch (...) {
     const Error error = current_error();
     print_error(error);

@@ -1,9 +1,11 @@
 // The reference page and the job file's JSON Schema, both made from the options' declarations.
 #include <fmt/format.h>
+#include "base/error.h"
 #include "base/strings.h"
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/output.h"
+#include "cli/shell_help.h"
 #include "config/options.h"
 #include "config/service_sections.h"
 
@@ -118,10 +120,22 @@ void print_page() {
 }  // namespace
 
 Command reference_command() {
+  const auto form = std::make_shared<decltype(&manual_page)>();
+  const auto choose = [form](std::string_view word) {
+    const std::map<std::string_view, decltype(&manual_page)> forms = {
+        {"man", manual_page}, {"bash", bash_completion}, {"zsh", zsh_completion}, {"fish", fish_completion}};
+    if (!forms.contains(word)) throw Error(ErrorKind::Usage, "the form is man, bash, zsh or fish");
+    *form = forms.at(word);
+  };
   return {.name = "reference",
           .summary = "Print every option, or with --json the JSON Schema of syncline.yaml.",
-          .run = [](const Invocation& invocation) {
-            invocation.json ? print_json(job_file_schema()) : print_page();
+          .parameters = {{"FORM", "man|bash|zsh|fish", "Print the man page, or a shell's completion.", false, choose}},
+          .run = [form](const Invocation& invocation) {
+            if (*form != nullptr) {
+              fmt::print("{}", (*form)(invocation.commands));
+            } else {
+              invocation.json ? print_json(job_file_schema()) : print_page();
+            }
             return kExitDone;
           }};
 }

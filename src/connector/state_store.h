@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "data/table.h"
+
 namespace syncline {
 
 struct StoredTable {
@@ -19,6 +21,11 @@ struct StoredStream {
   int part = 0;  // 0 is the table's own; higher ones belong to the writers of a first load
   std::int64_t epoch = 0;
   std::string checkpoint;
+};
+
+struct Standing {
+  std::vector<StoredStream> streams;
+  bool holds_rows = false;
 };
 
 struct Reject {
@@ -53,6 +60,8 @@ class StateStore {
   virtual void remove_table(const std::string& table_id) = 0;
 
   virtual std::vector<StoredStream> streams(const std::string& table_id) = 0;
+  // For tables by their ids, in one round trip, what `streams` and Target::holds_rows would give. It may leave any out.
+  virtual std::map<std::string, Standing> standings(const std::map<std::string, TableName>& /*tables*/) { return {}; }
   // False if it exists.
   virtual bool add_stream(const std::string& table_id, int part, std::int64_t epoch) = 0;
   // Raises the epoch by one, and holds off others until the transaction ends. False if it is not `epoch` now.

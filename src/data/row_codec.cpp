@@ -62,7 +62,7 @@ size_t size_of_row(std::string_view bytes, size_t width) {
   return size <= bytes.size() ? size : 0;
 }
 
-std::uint64_t hash_64(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+[[gnu::flatten]] std::uint64_t hash_64(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 Hash128 hash_128(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());

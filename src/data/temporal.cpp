@@ -173,7 +173,7 @@ char* write_iso_duration(char* out, std::int64_t micros) {
   return write(write_fraction(write_number(write(out, sign), rest / kMicrosPerSecond), rest % kMicrosPerSecond), "S");
 }
 
-std::optional<std::int64_t> parse_date(std::string_view text) {
+[[gnu::flatten]] std::optional<std::int64_t> parse_date(std::string_view text) {
   if (const auto infinite = parse_infinity(text)) return infinite;
   Scanner scanner{text};
   const std::int64_t days = scanner.day(scanner.era());
@@ -187,7 +187,7 @@ std::optional<std::int64_t> parse_time(std::string_view text) {
   return scanner.result(negative ? -micros : micros);
 }
 
-std::optional<std::int64_t> parse_timestamp(std::string_view text, bool with_zone) {
+[[gnu::flatten]] std::optional<std::int64_t> parse_timestamp(std::string_view text, bool with_zone) {
   if (const auto infinite = parse_infinity(text)) return infinite;
   Scanner scanner{text};
   const std::int64_t days = scanner.day(scanner.era());

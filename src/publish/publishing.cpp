@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/pool.h"
 #include "base/thread_group.h"
 #include "data/temporal.h"
 #include "publish/administration.h"
@@ -13,6 +14,8 @@ namespace syncline {
 namespace {
 
 using std::chrono::milliseconds;
+
+constexpr size_t kMostOpenLinks = 40;
 
 void add_to(Outcome& total, const Outcome& cycle) {
   const Outcome earlier = std::exchange(total, cycle);
@@ -89,6 +92,13 @@ class Service {
     }
   }
 
+  // Each open link takes memory. One that goes on must stay open.
+  void serve_in_turn(Publisher& publisher, const Subscriber& subscriber, const LinkOptions& options,
+                     Cancellation& stop) {
+    const Pool<int>::Lease turn = options_.every ? nullptr : turns_.acquire();
+    serve(publisher, subscriber, options, stop);
+  }
+
   // Throws if the publisher's database fails.
   void serve_on_one_connection() {
     Publisher publisher(address_, environment_, options_.parallel);
@@ -100,7 +110,7 @@ class Service {
     do {
       for (const Subscriber& subscriber : subscribers) {
         if (served.insert(subscriber.number).second)
-          threads.start([&, subscriber] { serve(publisher, subscriber, options, stop); });
+          threads.start([&, subscriber] { serve_in_turn(publisher, subscriber, options, stop); });
       }
       if (!options_.every || !wait(outer_, milliseconds(1000))) break;
       publisher.purge();
@@ -123,6 +133,7 @@ class Service {
   Grace grace_;
   const Environment environment_;
   const std::function<void(const Outcome&)>& on_cycle_;
+  Pool<int> turns_{std::make_unique<int>(), kMostOpenLinks, [] { return std::make_unique<int>(); }};
   std::mutex mutex_;
   std::map<std::string, Outcome> totals_;
 };

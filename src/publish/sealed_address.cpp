@@ -18,7 +18,7 @@ std::string seal_address(Address address) {
     address.path = std::filesystem::weakly_canonical(std::filesystem::absolute(address.path));
   std::string plain = stored_text(address);
   const auto is_secret = [](const auto& parameter) {
-    return lowercase(parameter.first).find("password") != std::string::npos;
+    return lowercase(parameter.first).find("pass") != std::string::npos;
   };
   if (address.password.empty() && std::ranges::none_of(address.parameters, is_secret)) return plain;
   return seal(plain);

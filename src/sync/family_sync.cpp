@@ -98,7 +98,7 @@ class FamilySync {
     for (Task* task : tasks_) {
       turn_to(task);
       for (const std::string& note : task->plan.notes) task->report->note(note);
-      tables.emplace_back(context_, *target_, task->plan, *task->report);
+      tables.emplace_back(context_, *target_, task->plan, *task->report, std::exchange(task->standing, {}));
     }
     const bool tied =
         (!references_.empty() || tasks_.size() > 1 || is_incremental(current_->plan)) && !context_.options.dry_run;

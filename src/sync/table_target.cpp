@@ -68,7 +68,8 @@ void make_change(Schema& schema, const Table& table, const SchemaChange& change,
   }
 }
 
-TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan, TableReport& report)
+TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan, TableReport& report,
+                         std::optional<Standing> standing)
     : context_(context),
       target_(target),
       plan_(plan),
@@ -77,9 +78,10 @@ TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan
       dry_run_(context.options.dry_run),
       stream_(target, id_, 0, plan.epoch) {
   plan.bucketed = false;
-  read_state();
+  if (plan.epoch != 0) read_state(standing ? standing->streams : target.store().streams(id_));
   // PartitionMarks looks after a shared table's rows.
-  const bool filled = plan.existing && ((plan.is_shared && plan.before) || target.holds_rows(plan.existing->name, ""));
+  const bool filled = plan.existing && ((plan.is_shared && plan.before) ||
+                                        (standing ? standing->holds_rows : target.holds_rows(plan.existing->name, "")));
   if (filled && !plan.before && !context.options.adopt) refuse_if_foreign();
   // Someone may have emptied the table, or have put rows into one that we had only just made.
   if (!plan.before || (!filled && (!state_.digests.empty() || state_.rows() > 0))) {
@@ -102,9 +104,7 @@ TableTarget::TableTarget(const Context& context, Target& target, TablePlan& plan
     make_change(target.schema(), plan.target, {.action = Action::PrepareTypes}, dry_run_, report);
 }
 
-void TableTarget::read_state() {
-  if (plan_.epoch == 0) return;
-  std::vector<StoredStream> streams = target_.store().streams(id_);
+void TableTarget::read_state(const std::vector<StoredStream>& streams) {
   // The source's snapshot was taken after the plan's epoch was read, and may be older than what a later one covers.
   if (streams.empty()) throw_contended();
   state_ = ScanState::decode(streams[0].checkpoint);

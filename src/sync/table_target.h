@@ -20,7 +20,8 @@ void make_change(Schema& schema, const Table& table, const SchemaChange& change,
 class TableTarget {
  public:
   // Reads the checkpoint. Throws if the table holds rows that are not this source's. Needs no open transaction.
-  TableTarget(const Context& context, Target& target, TablePlan& plan, TableReport& report);
+  TableTarget(const Context& context, Target& target, TablePlan& plan, TableReport& report,
+              std::optional<Standing> standing = {});
 
   // Opens a transaction unless one is open. The first also carries out the plan's changes.
   void begin();
@@ -78,7 +79,7 @@ class TableTarget {
   }
 
  private:
-  void read_state();
+  void read_state(const std::vector<StoredStream>& streams);
   void take_in_lanes(const std::vector<StoredStream>& streams);
   void refuse_if_foreign() const;
   void claim();

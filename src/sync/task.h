@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "connector/cursors.h"
+#include "connector/state_store.h"
 #include "sync/report.h"
 #include "sync/scan_state.h"
 #include "sync/table_plan.h"
@@ -22,6 +23,8 @@ struct Task {
   bool thorough = true;
   std::string receipt;  // that the source has for it, in this round's snapshot
   Tracking tracking;    // as committed
+
+  std::optional<Standing> standing;  // if it was just read ahead
 
   // Under `log`.
   const LogBacklog* backlog = nullptr;

@@ -10,6 +10,8 @@
 namespace syncline {
 namespace {
 
+constexpr std::uint64_t kSmallRows = 10'000;
+
 std::vector<Family> families_of(std::span<Task* const> tasks, const std::vector<Reference>& references) {
   std::vector<TablePlan*> plans;
   plans.reserve(tasks.size());
@@ -37,6 +39,31 @@ void merge_followers(std::vector<Family>& families, std::span<Task* const> tasks
   if (!merged.members.empty()) families.push_back(std::move(merged));
 }
 
+// A table's turn would start with two round trips.
+void read_ahead(const Context& context, std::span<Task* const> tasks) {
+  constexpr size_t kMostTables = 200;
+  const Pool<Target>::Lease target = context.targets.acquire();
+  if (!target->concurrent()) return;
+  for (size_t first = 0; first < tasks.size(); first += kMostTables) {
+    const auto some = tasks.subspan(first, std::min(kMostTables, tasks.size() - first));
+    std::map<std::string, TableName> names;
+    for (const Task* task : some) {
+      const TablePlan& plan = task->plan;
+      if (plan.epoch != 0 && plan.before && plan.existing && !plan.is_shared)
+        names[plan.record.id()] = plan.existing->name;
+    }
+    if (names.empty()) continue;
+    try {
+      std::map<std::string, Standing> standings = target->store().standings(names);
+      for (Task* task : some) {
+        if (auto found = standings.extract(task->plan.record.id())) task->standing = std::move(found.mapped());
+      }
+    } catch (const Error&) {
+      return;  // each table meets it again, if it is its own
+    }
+  }
+}
+
 }  // namespace
 
 void work_on(const Context& context, std::span<Task* const> tasks, const std::vector<Reference>& references) {
@@ -55,10 +82,18 @@ void work_on(const Context& context, std::span<Task* const> tasks, const std::ve
   context.observer.planned(tasks.size(), rows);
 
   // A target with one writer spends more on the commit of a small table than on its rows.
-  constexpr std::uint64_t kSmallRows = 10'000;
-  const auto small =
-      std::ranges::count_if(families, [&](const Family& family) { return rows_of(family) < kSmallRows; });
+  const auto is_small = [&](const Family& family) { return rows_of(family) < kSmallRows; };
+  const size_t small = std::ranges::count_if(families, is_small);
   const size_t gathered = context.workers == 1 && small >= 8 ? small : 0;
+  std::vector<Task*> quick;  // their turn comes soon, and their checkpoints are small
+  for (Task* task : tasks) task->standing.reset();
+  for (const Family& family : families) {
+    for (const size_t member : family.members) {
+      if (is_small(family) || (!tasks[member]->thorough && tasks[member]->plan.capture.mode != Capture::Scan))
+        quick.push_back(tasks[member]);
+    }
+  }
+  if (!verifies) read_ahead(context, quick);
   if (gathered > 0) context.targets.acquire()->gather_commits(true);
 
   std::atomic<size_t> next = 0;

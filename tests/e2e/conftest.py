@@ -167,8 +167,9 @@ def serve(tmp_path, database):
     """Starts a server with these sections of a job file. It must end well, before the databases do."""
     started = []
 
-    def start(**config):
+    def start(token="", **config):
         started.append(Service(BINARY, tmp_path / f"server{len(started)}", environment()))
+        started[-1].token = token
         return started[-1].start(**config)
 
     yield start
@@ -185,3 +186,7 @@ def pytest_terminal_summary(terminalreporter):
     skips = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
     for reason, count in skips.items():
         terminalreporter.write_line(f"{count} x {reason}")
+    reports = terminalreporter.stats.get("passed", [])
+    faults = Counter(value for report in reports for name, value in report.user_properties if name == "fault")
+    if faults:
+        terminalreporter.write_line(f"Survived {faults.total()} faults: {dict(faults.most_common())}")

@@ -93,11 +93,12 @@ def normal(value, kind):
     return "\\x" + value.hex() if isinstance(value, bytes) else str(value)
 
 
-def differences(source, target, table, target_table=None, where="1 = 1", renamed=None, alike=True):
+def differences(source, target, table, target_table=None, where="1 = 1", renamed=None, alike=True, skipped=()):
     """Rows that only the source has, and live rows that only the target has. Unless `alike`, types may differ even
     within one engine."""
     target_table = target_table or table
     types, target_types = source.columns(table), target.columns(target_table)
+    types = {name: declared for name, declared in types.items() if name not in skipped}
     target_names = [(renamed or {}).get(name, name) for name in types]
     same_engine = alike and source.engine == target.engine
     left = dump(source, table, list(types), where, same_engine)

@@ -187,3 +187,19 @@ def test_mariadbs_own_types(route):
         pytest.skip("MySQL lacks them")
     route.step("CREATE TABLE t (u uuid, i inet6); INSERT INTO t VALUES (uuid(), '::1')")
     assert route.target.columns("t") == {"u": "uuid", "i": "text"}
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="mysql", target="sqlite")
+@pytest.mark.parametrize(
+    "declared, first",
+    [
+        ("integer", "n % 3"),
+        ("varchar(9)", "ELT(n % 4 + 1, 'a', 'A', 'a ', 'é') || n % 70"),
+        ("decimal(30,20)", "1 + n % 99 * 1e-9"),
+    ]
+    + [("varbinary(9)", "CHAR(n % 200, 0)"), ("enum('z','b','m')", "n % 3 + 1"), ("bigint unsigned", "~n")],
+)
+def test_pages_cover_a_table_once(route, declared, first):
+    create = f"CREATE TABLE t (a {declared}, n integer, PRIMARY KEY (a, n))"
+    assert route.step(f"{create}; INSERT INTO t SELECT {first}, n FROM {route.source.series(900)}") == (900, 0, 0, 0)

@@ -1,9 +1,12 @@
 """The ways by which `scan` avoids work on large tables, and by which many small ones share commits."""
 
+import os
 import random
+import signal
 
 import pytest
-from program import syncline
+from program import finish, syncline, wait_for_pause
+from workload import fill
 
 pytestmark = pytest.mark.modes("scan")
 
@@ -68,3 +71,18 @@ def test_a_kill_among_shared_commits_or_touched_rows_converges(route, point):
         route.source.run(statements)
         route.sync(env={"SYNCLINE_CRASH_AT": f"{point}:{passes}"}, status=-9)
         route.step("SELECT 1")
+
+
+@pytest.mark.routes(source="sqlite", target="postgres")
+def test_a_rested_sqlite_file_that_is_written_during_its_read(route):
+    """Row 1 is read first as it is stored, and then moves behind all others."""
+    fill(route.source, 60_000, key="text")
+    os.utime(route.source.path, (0, 0))
+    run = route.start("--memory", "8MB", env={"SYNCLINE_PAUSE_AT": "rows-written"})
+    wait_for_pause(run)
+    route.source.run("REPLACE INTO t SELECT * FROM t WHERE rowid = 1")
+    run.send_signal(signal.SIGCONT)
+    assert "after a long rest" in finish(run).err
+    route.check()
+    os.utime(route.source.path, (0, 0))
+    assert route.sync().counts() == (0, 0, 0, 0)

@@ -25,10 +25,13 @@ TEST(Address, KnowsSqliteFiles) {
 }
 
 TEST(Address, HidesWhatMayBeAPassword) {
-  for (const char* text : {"host=h password=secret", "u:secret@h", "got pg://u:secret", "PWD=secret;"}) {
+  for (const char* text :
+       {"host=h password=secret", "u:secret@h", "got pg://u:secret", "PWD=secret;", "u:secret x@h"}) {
     EXPECT_EQ(without_credentials(text).find("secret"), std::string::npos) << text;
   }
   EXPECT_EQ(without_credentials("shop.txt"), "shop.txt");
+  EXPECT_EQ(Address::parse("singer:API_KEY=a tap --api-token 'b c' --site eu").display(),
+            "singer:API_KEY=... tap --api-token ... --site eu");
 }
 
 TEST(OptionValues, Sizes) {

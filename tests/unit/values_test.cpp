@@ -44,8 +44,8 @@ bool survives_text(const Value& value, Kind kind) {
 
 bool survives_wire(const Value& value, postgres::Codec codec) {
   Buffer out;
-  postgres::encode_count(out, 1);
-  postgres::encode_field(out, value, codec);
+
+  postgres::encode_tuple(out, {&value, 1}, {}, {&codec, 1});
   Batch batch(1);
   postgres::decode_tuple(out.view(), {&codec, 1}, batch);
   return bytes_of(batch[0][0]) == bytes_of(value);

@@ -56,7 +56,7 @@ CsvSplitter::Status CsvSplitter::take_quoted(const char*& at, std::vector<Cell>&
   return Status::Whole;
 }
 
-CsvSplitter::Status CsvSplitter::next(std::vector<Cell>& cells, Arena& arena) {
+[[gnu::flatten]] CsvSplitter::Status CsvSplitter::next(std::vector<Cell>& cells, Arena& arena) {
   const size_t first = cells.size();
   const auto give_up = [&](Status status) {
     cells.resize(first);

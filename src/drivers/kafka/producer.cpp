@@ -17,7 +17,7 @@ Client::Role writer(const std::string& name) {
                        {"batch.size", "900000"},
                        {"linger.ms", "20"},
                        {"retry.backoff.ms", "20"},
-                       {"queue.buffering.max.kbytes", "16384"}},
+                       {"queue.buffering.max.kbytes", "6144"}},
           .fixed = {{"message.max.bytes", std::to_string(kMostMessageBytes + 4096)}}};
 }
 

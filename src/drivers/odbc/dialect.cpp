@@ -50,6 +50,7 @@ std::vector<Dialect> known_dialects() {
        .snapshots = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
        .nth_row = "LIMIT 1 OFFSET {}",
        .trusts_positions = false,
+       .holds_results = true,
        .has_utf8_bytes = true,
        .has_odd_dates = true,
        .rules = {{"date", Kind::Date, "CONCAT({})"},

@@ -36,6 +36,7 @@ struct Dialect {
   std::string_view nth_row = "OFFSET {} ROWS FETCH NEXT 1 ROWS ONLY";
   bool trusts_sizes = true;
   bool trusts_positions = true;  // SQLGetData reads the row of an array that it is told to
+  bool holds_results = false;    // a driver may keep a whole result in memory; the SQL has MySQL's variables
   bool has_utf8_bytes = false;   // text is read as such, and not as wide characters
   bool has_odd_dates = false;
   bool is_loose = false;  // any column may hold any value

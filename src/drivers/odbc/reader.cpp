@@ -103,15 +103,17 @@ class Slot {
   Buffer scratch_;
 };
 
-std::string select_for(const Connection& connection, const ReadRequest& request) {
-  const auto expression = [&](const Column& column) {
+std::string select_list(const Connection& connection, const ReadRequest& request) {
+  return sql::joined(request.columns, ", ", [&](const Column& column) {
     const Dialect::Rule* rule = connection.dialect().rule_for(column.type.base);
     const std::string_view form = rule == nullptr ? "{}" : rule->select;
     return fmt::format(fmt::runtime(column.type.loose ? kTagged : form), connection.quote(column.name));
-  };
-  const std::string table = connection.from_clause(*request.table);
-  std::string text = fmt::format("SELECT {} FROM {} WHERE {}", sql::joined(request.columns, ", ", expression), table,
-                                 sql::filter_condition(request.filter));
+  });
+}
+
+std::string from_where(const Connection& connection, const ReadRequest& request) {
+  std::string text =
+      fmt::format(" FROM {} WHERE {}", connection.from_clause(*request.table), sql::filter_condition(request.filter));
   if (!request.span_column.empty() && !request.spans.empty()) {
     text += " AND " + sql::spans_condition(connection.quote(request.span_column), request.spans,
                                            request.table->column(request.span_column)->nullable);
@@ -122,14 +124,14 @@ std::string select_for(const Connection& connection, const ReadRequest& request)
 
 class RowReader {
  public:
-  RowReader(Connection& connection, const ReadRequest& request, const BatchSink& sink)
+  RowReader(Connection& connection, const ReadRequest& request, const std::string& from, const BatchSink& sink)
       : request_(request), sink_(sink), batch_(request.columns.size()), statement_(connection) {
     for (const Column& column : request.columns) slots_.emplace_back(column, connection.dialect());
     constexpr SQLUINTEGER kFromArrays = SQL_GD_BLOCK | SQL_GD_BOUND;
     gets_from_arrays_ = connection.dialect().trusts_positions &&
                         (connection.number_info(SQL_GETDATA_EXTENSIONS) & kFromArrays) == kFromArrays;
     if (gets_from_arrays_ || std::ranges::none_of(slots_, &Slot::is_long)) bind();
-    statement_.run(select_for(connection, request));
+    statement_.run("SELECT " + select_list(connection, request) + from);
   }
 
   void run() {
@@ -210,10 +212,38 @@ class RowReader {
   Statement statement_;  // it goes before what it writes to
 };
 
+// The bounds stay in the server, so each is a value of the column exactly.
+void read_in_pages(Connection& connection, const ReadRequest& request, const std::string& key, const BatchSink& sink) {
+  constexpr size_t kPageBytes = size_t{8} << 20U;
+  const std::string all = from_where(connection, request);
+  size_t bytes = 0;
+  const BatchSink counting = [&](Batch& batch) {
+    bytes += batch.used_bytes();
+    sink(batch);
+  };
+  std::string rest = all;
+  for (size_t rows = 16;; rows = std::clamp<size_t>(rows * kPageBytes / (std::exchange(bytes, 0) + 1), 1, 16 * rows)) {
+    connection.execute(fmt::format("SET @high = (SELECT {0}{1} ORDER BY {0} LIMIT 1 OFFSET {2})", key, rest, rows));
+    if (connection.query("SELECT 1 FROM DUAL WHERE @high IS NOT NULL").empty()) break;
+    RowReader(connection, request, fmt::format("{} AND {} <= @high", rest, key), counting).run();
+    connection.execute("SET @low = @high");
+    rest = fmt::format("{} AND {} > @low", all, key);
+  }
+  RowReader(connection, request, rest, sink).run();
+}
+
 }  // namespace
 
 void read_rows(Connection& connection, const ReadRequest& request, const BatchSink& sink) {
-  RowReader(connection, request, sink).run();
+  const Dialect& dialect = connection.dialect();
+  const Index* key = request.table->natural_key();
+  const Column* first = key == nullptr ? nullptr : request.table->column(key->columns[0]);
+  if (dialect.holds_results && request.key_columns.empty() && first != nullptr &&
+      dialect.rule_for(first->type.base) == nullptr) {
+    read_in_pages(connection, request, connection.quote(first->name), sink);
+  } else {
+    RowReader(connection, request, from_where(connection, request), sink).run();
+  }
 }
 
 }  // namespace syncline::odbc

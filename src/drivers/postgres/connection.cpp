@@ -184,6 +184,20 @@ void Connection::transact(const std::function<void()>& work) {
   }
 }
 
+void Connection::transact_once(const std::function<void()>& work) {
+  if (in_transaction()) {
+    work();
+    return;
+  }
+  try {
+    begin("BEGIN");
+    enclose("", "COMMIT", work);
+  } catch (...) {
+    abandon();
+    throw;
+  }
+}
+
 void Connection::copy_out(const std::string& statement, const std::function<void(std::string_view)>& consume) {
   run(statement);
   char* data = nullptr;

@@ -47,6 +47,8 @@ class Connection final : public sql::Session {
   void abandon() noexcept;
   // Does `work` in the open transaction, or else in one of its own.
   void transact(const std::function<void()>& work);
+  // The same with a round trip less, for `work` that sends one message.
+  void transact_once(const std::function<void()>& work);
 
   // Sends each statement of `work` between these, in one message. If one fails, `after` is left out.
   void enclose(std::string before, std::string after, const std::function<void()>& work);

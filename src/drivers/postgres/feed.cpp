@@ -29,7 +29,10 @@ struct Visible {
 
 }  // namespace
 
-std::string PostgresFeed::position() { return connection_.query("SELECT txid_current_snapshot()")[0][0]; }
+std::string PostgresFeed::position() {
+  if (!snapshot_.empty() && connection_.in_transaction()) return snapshot_;
+  return connection_.query("SELECT txid_current_snapshot()")[0][0];
+}
 
 std::int64_t PostgresFeed::clock() {
   return std::stoll(

@@ -12,6 +12,9 @@ class PostgresFeed final : public sql::SqlFeed {
   PostgresFeed(Connection& connection, const PostgresInstaller& installer)
       : SqlFeed(connection), connection_(connection), installer_(installer) {}
 
+  // Of the transaction that has just begun.
+  void use(std::string snapshot) { snapshot_ = std::move(snapshot); }
+
   std::string position() override;
   std::int64_t clock() override;
   std::set<Tag> changed(const std::vector<Tag>& tags, const std::string& from) override;
@@ -32,6 +35,7 @@ class PostgresFeed final : public sql::SqlFeed {
 
   Connection& connection_;
   const PostgresInstaller& installer_;
+  std::string snapshot_;  // empty outside the source's snapshot
 };
 
 }  // namespace syncline::postgres

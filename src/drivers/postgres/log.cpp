@@ -292,22 +292,25 @@ void PostgresLog::acknowledge(const std::vector<std::string>& positions) {
     if (position.slot == publications_.name() && position.from >= confirmed_) least = std::min(least, position.from);
   }
   if (least == UINT64_MAX || least == confirmed_ || !is_streaming_) return;
+  Lsn confirmed = 0;
   try {
     if (stream_) stream_->report(least, false);
-    for (int wait = 1; stream_ && wait < 1000 && confirmed_now() < least; wait *= 2)
+    for (int wait = 1; stream_ && wait < 1000 && (confirmed = confirmed_now()) < least; wait *= 2)
       cancellation_.sleep(std::chrono::milliseconds(wait));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Transient) throw;
   }
   // The server ends a stream that is silent for as long as a large commit may take.
-  if (confirmed_now() < least) {
+  if (confirmed < least) confirmed = confirmed_now();
+  if (confirmed < least) {
     stream_.reset();
     connection_.execute(
         fmt::format("SELECT pg_replication_slot_advance(slot_name, '{}') FROM pg_replication_slots WHERE slot_name = "
                     "'{}' AND NOT active",
                     lsn_text(least), publications_.name()));
+    confirmed = confirmed_now();
   }
-  confirmed_ = confirmed_now();
+  confirmed_ = confirmed;
 }
 
 ChangeLog::Lag PostgresLog::lag() {

@@ -45,7 +45,10 @@ class PostgresSource final : public Source, ChangeProbe, Census {
     return std::move(catalog.tables);
   }
 
-  void release() override { connection_.abandon(); }
+  void release() override {
+    feed_.use("");
+    connection_.abandon();
+  }
 
   void renew() override {
     Snapshot snapshot = begin(false);
@@ -175,8 +178,9 @@ class PostgresSource final : public Source, ChangeProbe, Census {
     connection_.begin(kBegin);
     const sql::TextRow row = connection_.query(
         fmt::format("SELECT {}, txid_snapshot_xmin(s), txid_snapshot_xmax(s), concat(pg_postmaster_start_time(), "
-                    "pg_stat_get_bgwriter_stat_reset_time()) FROM txid_current_snapshot() s; {}",
+                    "pg_stat_get_bgwriter_stat_reset_time()), s FROM txid_current_snapshot() s; {}",
                     exports ? "pg_export_snapshot()" : "''", kStartPassing))[0];
+    feed_.use(row[4]);
     return {row[0], std::stoull(row[1]), std::stoull(row[2]), row[3] + identity().database};
   }
 

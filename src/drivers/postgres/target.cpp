@@ -69,7 +69,7 @@ class PostgresTarget final : public sql::SqlTarget {
   [[nodiscard]] bool is_duplicate(const Error& refusal) const override { return refusal.code() == "23505"; }
 
   void read(const ReadRequest& request, const BatchSink& sink) override {
-    connection_.transact([&] { read_rows(connection_, request, sink); });
+    connection_.transact_once([&] { read_rows(connection_, request, sink); });
   }
 
   void limit_stalls(int seconds) override {

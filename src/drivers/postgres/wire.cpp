@@ -17,11 +17,13 @@ namespace {
 constexpr std::int32_t kInt32Max = std::numeric_limits<std::int32_t>::max();
 constexpr std::int32_t kInt32Min = std::numeric_limits<std::int32_t>::min();
 
-[[noreturn]] void garbled() {
+[[noreturn, gnu::noinline]] void garbled() {
   throw Error(ErrorKind::Transient, "PostgreSQL sent a value that does not match its column's type");
 }
 
-[[noreturn]] void out_of_range() { throw Error(ErrorKind::Refused, "a value is out of range for its column"); }
+[[noreturn, gnu::noinline]] void out_of_range() {
+  throw Error(ErrorKind::Refused, "a value is out of range for its column");
+}
 
 template <class Number>
 Number whole(std::string_view field) {
@@ -76,9 +78,9 @@ void put_field(Buffer& out, Number number) {
 }
 
 void put_bytes(Buffer& out, std::string_view prefix, std::string_view bytes) {
-  out.end_at(store(out.room(4), static_cast<std::int32_t>(prefix.size() + bytes.size())));
-  out.append(prefix);
-  out.append(bytes);
+  const size_t size = prefix.size() + bytes.size();
+  char* at = store(out.room(4 + size), static_cast<std::int32_t>(size));
+  out.end_at(std::ranges::copy(bytes, std::ranges::copy(prefix, at).out).out);
 }
 
 void encode_date(Buffer& out, std::int64_t days) {
@@ -102,6 +104,30 @@ void encode_uuid(Buffer& out, std::string_view text) {
     *at++ = static_cast<char>(nibble(text[i]) * 16 + nibble(text[i + 1]));
   }
   out.end_at(at);
+}
+
+void encode_field(Buffer& out, const Value& value, Codec codec) {
+  if (value.is_null()) {
+    out.end_at(store<std::int32_t>(out.room(4), -1));
+    return;
+  }
+  switch (codec) {
+    case Codec::Boolean: put_field(out, static_cast<std::uint8_t>(value.integer())); break;
+    case Codec::Int2: put_field(out, static_cast<std::int16_t>(value.integer())); break;
+    case Codec::Int4:
+    case Codec::Oid: put_field(out, static_cast<std::uint32_t>(value.integer())); break;
+    case Codec::Int8: put_field(out, value.integer()); break;
+    case Codec::Float4: put_field(out, std::bit_cast<std::uint32_t>(static_cast<float>(value.real()))); break;
+    case Codec::Float8: put_field(out, std::bit_cast<std::uint64_t>(value.real())); break;
+    case Codec::Money: encode_money(out, std::string(value.bytes())); break;
+    case Codec::Date: encode_date(out, value.integer()); break;
+    case Codec::Uuid: encode_uuid(out, value.bytes()); break;
+    case Codec::Jsonb: put_bytes(out, "\1", value.bytes()); break;
+    case Codec::Numeric:
+      if (!encode_numeric(out, value.bytes())) out_of_range();
+      break;
+    default: put_bytes(out, "", value.bytes());
+  }
 }
 
 }  // namespace
@@ -177,7 +203,7 @@ Codec codec_of(const Type& type) {
   }
 }
 
-void decode_tuple(std::string_view message, std::span<const Codec> codecs, Batch& batch) {
+[[gnu::flatten]] void decode_tuple(std::string_view message, std::span<const Codec> codecs, Batch& batch) {
   const auto take = [&message](size_t size) {
     if (message.size() < size) garbled();
     const std::string_view taken = message.substr(0, size);
@@ -194,30 +220,9 @@ void decode_tuple(std::string_view message, std::span<const Codec> codecs, Batch
   }
 }
 
-void encode_count(Buffer& out, size_t fields) { out.end_at(store(out.room(2), static_cast<std::int16_t>(fields))); }
-
-void encode_field(Buffer& out, const Value& value, Codec codec) {
-  if (value.is_null()) {
-    out.end_at(store<std::int32_t>(out.room(4), -1));
-    return;
-  }
-  switch (codec) {
-    case Codec::Boolean: put_field(out, static_cast<std::uint8_t>(value.integer())); break;
-    case Codec::Int2: put_field(out, static_cast<std::int16_t>(value.integer())); break;
-    case Codec::Int4:
-    case Codec::Oid: put_field(out, static_cast<std::uint32_t>(value.integer())); break;
-    case Codec::Int8: put_field(out, value.integer()); break;
-    case Codec::Float4: put_field(out, std::bit_cast<std::uint32_t>(static_cast<float>(value.real()))); break;
-    case Codec::Float8: put_field(out, std::bit_cast<std::uint64_t>(value.real())); break;
-    case Codec::Money: encode_money(out, std::string(value.bytes())); break;
-    case Codec::Date: encode_date(out, value.integer()); break;
-    case Codec::Uuid: encode_uuid(out, value.bytes()); break;
-    case Codec::Jsonb: put_bytes(out, "\1", value.bytes()); break;
-    case Codec::Numeric:
-      if (!encode_numeric(out, value.bytes())) out_of_range();
-      break;
-    default: put_bytes(out, "", value.bytes());
-  }
+[[gnu::flatten]] void encode_tuple(Buffer& out, Row row, const Value& extra, std::span<const Codec> codecs) {
+  out.end_at(store(out.room(2), static_cast<std::int16_t>(codecs.size())));
+  for (size_t i = 0; i < codecs.size(); ++i) encode_field(out, i < row.size() ? row[i] : extra, codecs[i]);
 }
 
 }  // namespace syncline::postgres

@@ -45,8 +45,7 @@ std::optional<Value> parse_field(std::string_view text, const Type& type, Codec 
 // Whether a read has the server turn it into another type.
 inline bool is_converted_by_server(const Type& type) { return type.kind == Kind::Json && type.base.ends_with("[]"); }
 
-// A row is a count and that many fields. Throws ErrorKind::Refused for a value that the format cannot carry.
-void encode_count(Buffer& out, size_t fields);
-void encode_field(Buffer& out, const Value& value, Codec codec);
+// Each codec past the end of the row gets `extra`. Throws ErrorKind::Refused for a value that the format cannot carry.
+void encode_tuple(Buffer& out, Row row, const Value& extra, std::span<const Codec> codecs);
 
 }  // namespace syncline::postgres

@@ -30,7 +30,7 @@ class CopyEncoder {
   bool produce(Buffer& out) {
     if (binary_ && next_ == 0) out.append(kCopyHeader);
     for (; next_ < rows_.size() && out.size() < kPieceBytes; ++next_) {
-      binary_ ? add_binary(out, rows_[next_]) : add_text(out, rows_[next_]);
+      binary_ ? encode_tuple(out, rows_[next_], extra_, codecs_) : add_text(out, rows_[next_]);
     }
     if (next_ < rows_.size()) return true;
     if (binary_) out.append(kCopyTrailer);
@@ -38,11 +38,6 @@ class CopyEncoder {
   }
 
  private:
-  void add_binary(Buffer& out, Row row) const {
-    encode_count(out, codecs_.size());
-    for (size_t i = 0; i < codecs_.size(); ++i) encode_field(out, i < row.size() ? row[i] : extra_, codecs_[i]);
-  }
-
   void add_text(Buffer& out, Row row) {
     for (size_t i = 0; i < columns_.size(); ++i) {
       const Value& value = i < row.size() ? row[i] : extra_;

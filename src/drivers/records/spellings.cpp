@@ -14,8 +14,10 @@ namespace {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
-std::string_view take_while(std::string_view& text, bool (*test)(char)) {
-  const std::string_view taken(text.begin(), std::find_if_not(text.begin(), text.end(), test));
+[[gnu::always_inline]] inline std::string_view take_while(std::string_view& text, bool (*test)(char)) {
+  size_t size = 0;
+  while (size < text.size() && test(text[size])) ++size;
+  const std::string_view taken = text.substr(0, size);
   text.remove_prefix(taken.size());
   return taken;
 }

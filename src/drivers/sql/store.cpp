@@ -112,6 +112,23 @@ std::vector<StoredStream> Store::streams(const std::string& table_id) {
   return streams;
 }
 
+std::map<std::string, Standing> Store::standings(const std::map<std::string, TableName>& tables) {
+  const auto id = [this](const auto& entry) { return session_.text_literal(entry.first); };
+  const auto look = [&](const auto& entry) {
+    return fmt::format("WHEN {} THEN (SELECT 1 FROM {} LIMIT 1)", id(entry), session_.quote_table(entry.second));
+  };
+  std::map<std::string, Standing> standings;
+  for (TextRow& row :
+       session_.query(fmt::format("SELECT table_id, CASE table_id {} END, part, epoch, checkpoint FROM {} WHERE "
+                                  "table_id IN ({}) AND part >= 0 "
+                                  "ORDER BY part",
+                                  joined(tables, " ", look), own("streams"), joined(tables, ", ", id)))) {
+    standings[row[0]].holds_rows = !row[1].empty();
+    standings[row[0]].streams.push_back({std::stoi(row[2]), std::stoll(row[3]), std::move(row[4])});
+  }
+  return standings;
+}
+
 bool Store::add_stream(const std::string& table_id, int part, std::int64_t epoch) {
   try {
     session_.execute(fmt::format("INSERT INTO {} VALUES ({}, {}, {}, NULL)", own("streams"),

@@ -31,6 +31,7 @@ class Store final : public StateStore {
   void put_table(const std::string& table_id, const std::string& definition) override;
   void remove_table(const std::string& table_id) override;
   std::vector<StoredStream> streams(const std::string& table_id) override;
+  std::map<std::string, Standing> standings(const std::map<std::string, TableName>& tables) override;
   bool add_stream(const std::string& table_id, int part, std::int64_t epoch) override;
   bool advance_stream(const std::string& table_id, int part, std::int64_t epoch) override;
   void put_checkpoint(const std::string& table_id, int part, const std::string& checkpoint) override;

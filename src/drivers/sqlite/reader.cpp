@@ -154,4 +154,16 @@ void read_in_short_steps(Connection& connection, const ReadRequest& request, con
   gatherer.deliver();
 }
 
+void read_as_stored(Connection& connection, const ReadRequest& request, const Relation& relation,
+                    const std::function<bool()>& is_unwritten, const BatchSink& sink) {
+  const auto check = [&] {
+    if (!is_unwritten()) throw Error(ErrorKind::Transient, "the source was written after a long rest");
+  };
+  read_in_short_steps(connection, request, {.rowid = relation.rowid}, [&](Batch& batch) {
+    check();
+    sink(batch);
+  });
+  check();
+}
+
 }  // namespace syncline::sqlite

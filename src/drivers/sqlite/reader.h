@@ -14,4 +14,9 @@ void read_rows(Connection& connection, const ReadRequest& request, const BatchSi
 void read_in_short_steps(Connection& connection, const ReadRequest& request, const Relation& relation,
                          const BatchSink& sink);
 
+// The same in the order of storage, which is several times as quick unless the key is the rowid. That is exact only if
+// nobody writes meanwhile, and `is_unwritten` is asked before each batch. Throws ErrorKind::Transient if it says no.
+void read_as_stored(Connection& connection, const ReadRequest& request, const Relation& relation,
+                    const std::function<bool()>& is_unwritten, const BatchSink& sink);
+
 }  // namespace syncline::sqlite

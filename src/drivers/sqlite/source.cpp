@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <atomic>
+#include <filesystem>
+
 #include "base/error.h"
 #include "drivers/sql/clauses.h"
 #include "drivers/sql/cursors.h"
@@ -64,7 +67,7 @@ class SqliteSource final : public Source {
   void read(const ReadRequest& request, const BatchSink& sink) override {
     const Relation& relation = relations_.at(request.table->name.name);
     if (!connection_.in_transaction() && request.key_columns.empty()) {
-      read_in_short_steps(connection_, request, relation, sink);
+      read_without_snapshot(request, relation, sink);
       return;
     }
     ReadRequest possible = request;
@@ -77,6 +80,26 @@ class SqliteSource final : public Source {
   ChangeFeed* feed() override { return &feed_; }
 
  private:
+  // A file that has rested is likely to rest on. Once that guess has failed, this process makes it no more.
+  void read_without_snapshot(const ReadRequest& request, const Relation& relation, const BatchSink& sink) {
+    static std::atomic<bool> has_failed = false;
+    constexpr std::chrono::seconds kRest(10);
+    const Index* key = request.table->natural_key();
+    std::error_code unknown;
+    if (has_failed || request.in_key_order || !request.span_column.empty() || relation.rowid.empty() ||
+        key == nullptr || key->name.empty() ||
+        std::filesystem::last_write_time(path_, unknown) > std::chrono::file_clock::now() - kRest) {
+      read_in_short_steps(connection_, request, relation, sink);
+      return;
+    }
+    const auto is_unwritten = [this, before = data_version()] {
+      if (data_version() == before) return true;
+      has_failed = true;
+      return false;
+    };
+    read_as_stored(connection_, request, relation, is_unwritten, sink);
+  }
+
   void begin() {
     connection_.execute("BEGIN; SELECT 1 FROM sqlite_schema LIMIT 1");
     data_version_ = data_version();

@@ -1,0 +1,53 @@
+# What `cmake --install` puts in place, and the packages that `cpack` makes of the component Program.
+include(CMakePackageConfigHelpers)
+
+set(help ${PROJECT_BINARY_DIR}/help)
+file(MAKE_DIRECTORY ${help})
+function(syncline_help form file place)
+  add_custom_command(OUTPUT ${help}/${file} COMMAND syncline reference ${form} > ${help}/${file} DEPENDS syncline)
+  add_custom_target(help_${form} ALL DEPENDS ${help}/${file})
+  install(FILES ${help}/${file} DESTINATION share/${place} COMPONENT Program)
+endfunction()
+syncline_help(man syncline.1 man/man1)
+syncline_help(bash syncline bash-completion/completions)
+syncline_help(zsh _syncline zsh/vendor-completions)
+syncline_help(fish syncline.fish fish/vendor_completions.d)
+
+install(TARGETS syncline DESTINATION bin COMPONENT Program)
+install(FILES packaging/syncline.service DESTINATION lib/systemd/system COMPONENT Program)
+install(FILES src/drivers/script/syncline.d.ts packaging/syncline.yaml DESTINATION share/syncline COMPONENT Program)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/syncline COMPONENT Program)
+install(DIRECTORY docs examples DESTINATION share/doc/syncline USE_SOURCE_PERMISSIONS COMPONENT Program
+        PATTERN __pycache__ EXCLUDE)
+if(TARGET parquet)
+  file(GLOB arrow_libraries ${PROJECT_BINARY_DIR}/lib/syncline/lib*.so.*)
+  file(GLOB arrow_notices ${SYNCLINE_ARROW}-*.dist-info/licenses/*.txt)
+  install(TARGETS parquet DESTINATION lib/syncline COMPONENT Program)
+  install(FILES ${arrow_libraries} DESTINATION lib/syncline COMPONENT Program)
+  install(FILES ${arrow_notices} DESTINATION share/doc/syncline/apache-arrow COMPONENT Program)
+endif()
+
+write_basic_package_version_file(SynclineConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS engine EXPORT SynclineTargets DESTINATION lib COMPONENT Library)
+install(FILES src/library/syncline.h DESTINATION include/syncline COMPONENT Library)
+install(EXPORT SynclineTargets NAMESPACE Syncline:: DESTINATION lib/cmake/Syncline COMPONENT Library)
+install(FILES cmake/SynclineConfig.cmake cmake/libraries.cmake ${PROJECT_BINARY_DIR}/SynclineConfigVersion.cmake
+        DESTINATION lib/cmake/Syncline COMPONENT Library)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} Syncline Program /)
+set(CPACK_PACKAGE_NAME syncline)
+set(CPACK_PACKAGE_FILE_NAME syncline-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The Syncline project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "keeps PostgreSQL, MySQL and SQLite databases in step")
+set(CPACK_PACKAGE_DESCRIPTION "It replicates one way, or both ways between a publisher and its subscribers.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, tzdata")
+# These are loaded at their first use.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "ca-certificates, libcurl4, libjavascriptcoregtk-4.1-0, libodbc2, librdkafka1, openssh-client")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/postinst ${PROJECT_SOURCE_DIR}/packaging/prerm)
+include(CPack)
