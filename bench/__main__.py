@@ -90,7 +90,10 @@ class Route:
     def time_others(self, wants: Callable[[str], bool], patience: float) -> None:
         with self.fresh_target() as target:
             names = [name for name in self.loaders(target) if wants(name) and ("load", name) not in self.failures]
+        ours = self.runs["load", "Syncline"][-1].wall_seconds
         for name in names:
+            if any(run.wall_seconds > max(patience * ours, 5) for run in self.runs.get(("load", name), [])):
+                continue
             with self.fresh_target() as target:
                 self.measure_peer("load", name, self.loaders(target)[name], target, patience)
 

@@ -7,7 +7,7 @@ from typing import Callable
 
 from bench import duckdb_peer
 from bench.comparison import HEADER, ORDERS, compare, load, sync
-from bench.contenders import client
+from bench.contenders import client, target_alone
 from bench.shapes import SHAPES
 from bench.site import Site, run_lines
 from bench.timing import Timing, timed
@@ -60,8 +60,11 @@ def time_format(site: Site, source: Database, ending: str, runs: int) -> None:
         load(site, expected, loaders.get("\\copy", loaders["Syncline"]))
         return timing
 
-    compare(f"PostgreSQL to {ending}", runs, {name: partial(write, command) for name, command in writers.items()})
+    exports = {name: partial(write, command) for name, command in writers.items()}
+    alone = client(source, "COPY t0 TO STDOUT (FORMAT binary)") + " >/dev/null"
+    compare(f"PostgreSQL to {ending}", runs, exports | {"source alone": partial(timed, alone)})
     write(writers["Syncline"])
+    loaders["target alone"] = lambda db: target_alone(ORDERS, source, db, site.folder)
     loads = {name: partial(load, site, expected, loader) for name, loader in loaders.items()}
     compare(f"{ending} to PostgreSQL", runs, loads)
 

@@ -1,4 +1,4 @@
-"""Times the C++ sample adapter, 100 sites that dial one server, an idle server, and its memory over 10,000 runs."""
+"""Times a job under the server, the C++ sample adapter, 100 sites, an idle server, and its memory over 10,000 runs."""
 
 import contextlib
 import shlex
@@ -7,7 +7,9 @@ import subprocess
 import time
 from typing import Callable, Iterator
 
+from bench.comparison import ORDERS, sync
 from bench.site import SYNCLINE, Site, run_lines
+from bench.timing import timed
 from harness.databases import Database, Sqlite
 from harness.servers import wait_until
 from harness.service import Json, Service, make_certificate
@@ -68,6 +70,31 @@ def adapter(site: Site, runs: int) -> None:
             times, peaks = zip(*(move(transport == "HTTP") for _ in range(runs)))
             seconds = statistics.median(times)
             print(f"| {name} | {transport} | {seconds:.2f} | {RECORDS / seconds:,.0f} | {max(peaks):.0f} |", flush=True)
+
+
+def same_job(site: Site, runs: int) -> None:
+    print("\n| *orders*, PostgreSQL to PostgreSQL | First load | Idle | Peak MB |\n|---|--:|--:|--:|")
+    source = site.make("postgres")
+    ORDERS.create(source, ORDERS.rows)
+
+    def by_command(target: Database) -> tuple[float, float, float]:
+        first, later = (timed(sync(source.address, target.address)) for _ in range(2))
+        return first.wall_seconds, later.wall_seconds, first.peak_megabytes
+
+    def by_server(target: Database) -> tuple[float, float, float]:
+        with serving(site, "job", jobs={"copy": {"source": source.address, "target": target.address}}) as server:
+            return seconds_of(server, "copy"), seconds_of(server, "copy"), server.memory_megabytes("VmHWM")
+
+    for name, run in {"the command": by_command, "the server": by_server}.items():
+        results = []
+        for _ in range(runs):
+            target = site.make("postgres")
+            target.run("CHECKPOINT")
+            results.append(run(target))
+            assert ORDERS.checksum(target) == ORDERS.checksum(source)
+            target.drop()
+        first, later, peak = map(statistics.median, zip(*results))
+        print(f"| {name} | {first:.2f} | {later:.2f} | {peak:.0f} |", flush=True)
 
 
 def sites(site: Site, runs: int) -> None:
@@ -140,4 +167,4 @@ def memory(site: Site, runs: int) -> None:
 
 
 if __name__ == "__main__":
-    run_lines("serve", __doc__, {"adapter": adapter, "sites": sites, "idle": idle, "memory": memory})
+    run_lines("serve", __doc__, {"job": same_job, "adapter": adapter, "sites": sites, "idle": idle, "memory": memory})

@@ -55,9 +55,8 @@ class Shape:
         sums = ", ".join(f"sum({column.check})" for column in self.columns(db.engine))
         live = " WHERE _syncline_deleted_at IS NULL" if "_syncline_deleted_at" in db.columns("t0") else ""
         selects = [f"SELECT count(*), {sums} FROM {name}{live}" for name in self.table_names()]
-        return [
-            int(float(cell) if "." in cell else cell) for row in db.query(" UNION ALL ".join(selects)) for cell in row
-        ]
+        rows = db.query(" UNION ALL ".join(selects))
+        return [int(float(cell) if "." in cell else cell) for row in rows for cell in (each or "-1" for each in row)]
 
 
 def number(name: str, declared: str, value: str) -> Column:

@@ -34,6 +34,7 @@ class Site:
             closed = stack.enter_context(socket.socket())
             closed.bind(("127.0.0.1", 0))
             os.environ["https_proxy"] = os.environ["HTTPS_PROXY"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
+            os.environ["no_proxy"] = "127.0.0.1"
             self.relays: dict[int, Relay] = {}
             for server in (self.postgres, self.mysql) if delay_seconds else ():
                 self.relays[server.port] = stack.enter_context(DelayingRelay(server.port, delay_seconds))

@@ -198,8 +198,12 @@ constexpr std::array kOptions = {
     OptionSpec{"max-rate", "ROWS", Shape::One, "Read at most this many rows a second from the source.",
                [](Run& o, Text v) { o.max_rate = parse_count(v, 1); }},
     OptionSpec{"parallel", "N", Shape::One,
-               "Use up to N connections to each side. Default: the number of cores, from 2 to 4.",
-               [](Run& o, Text v) { o.parallel = parse_count(v, 1, 64); }},
+               "Use up to N connections to each side. Default: the number of cores, from 2 to 4; or 12 for 32 or more "
+               "tables over a slow link.",
+               [](Run& o, Text v) {
+                 o.parallel = parse_count(v, 1, 64);
+                 o.is_parallel_given = true;
+               }},
     OptionSpec{"memory", "SIZE", Shape::One, "Keep rows and comparisons within this much memory. Default: 64MB.",
                [](Run& o, Text v) { o.memory_bytes = parse_memory(v); }},
     OptionSpec{"source-ssh", "DESTINATION", Shape::One, "Reach the source through this ssh host: [USER@]HOST[:PORT].",

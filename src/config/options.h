@@ -95,6 +95,7 @@ struct SyncOptions {
   bool follow = false;
   std::optional<std::int64_t> reconcile_seconds;
   size_t parallel = default_parallel();
+  bool is_parallel_given = false;
   size_t memory_bytes = size_t{64} << 20U;
 
   bool operator==(const SyncOptions&) const = default;

@@ -15,7 +15,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr size_t kMostOpenLinks = 40;
+constexpr size_t kMostOpenLinks = 32;
 
 void add_to(Outcome& total, const Outcome& cycle) {
   const Outcome earlier = std::exchange(total, cycle);

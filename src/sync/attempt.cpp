@@ -38,6 +38,18 @@ auto spare(Open open) {
   };
 }
 
+// Each table takes a few round trips, in which neither side works.
+constexpr size_t kFarConnections = 12;
+bool is_mostly_waiting(size_t tables, Target& target) {
+  if (tables < 32 || !target.leaves_room() || target.store().format() == 0) return false;
+  for (int probe = 0; probe < 3; ++probe) {
+    const Stopwatch watch;
+    target.store().annex("");
+    if (watch.seconds() < kFarSeconds) return false;
+  }
+  return true;
+}
+
 // Does a step for one table, whose failure is its own.
 template <class Step>
 void for_table(TableReport& report, Step step) {
@@ -364,7 +376,7 @@ void Attempt::run(RunReport& report, const std::vector<TableName>& only) {
     crash_point("log-read");
   }
   if (writes) drop_keys();
-  if (!tasks_.empty()) work(tasks(), job_.options.parallel, *observer_);
+  if (!tasks_.empty()) work(tasks(), false, *observer_);
   if (!writes) return;
   if (source_->intake() != nullptr) conclude_intake(report);
   if (job_.options.follow || receipts_ || backlog_) release_source();
@@ -385,7 +397,11 @@ void Attempt::release_source() {
   }
 }
 
-void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& observer) {
+void Attempt::work(std::span<Task* const> tasks, bool is_round, Observer& observer) {
+  SyncOptions options = job_.options;
+  if (!is_round && !options.is_parallel_given && is_mostly_waiting(tasks.size(), *target_))
+    options.parallel = kFarConnections;
+  const size_t connections = is_round ? 1 : options.parallel;
   const size_t writers = target_->concurrent() ? connections : 1;
   const bool exports = target_->outlet() != nullptr;
   const bool saves = commits_as_one();
@@ -396,7 +412,7 @@ void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& o
                          return environment_.drivers.open_target(target_way_.address(), environment_.cancellation);
                        }));
   const Context context{
-      job_.options,
+      options,
       purpose_,
       environment_.cancellation,
       observer,
@@ -413,7 +429,7 @@ void Attempt::work(std::span<Task* const> tasks, size_t connections, Observer& o
 bool Attempt::work_again(std::span<Task* const> tasks, Observer& observer) {
   if (receipts_ && !receipts_->read(tasks)) return false;
   for (Task* task : tasks) task->plan.profiled = false;
-  work(tasks, 1, observer);
+  work(tasks, true, observer);
   return std::ranges::all_of(tasks, [](const Task* task) { return task->report->statements.empty(); });
 }
 

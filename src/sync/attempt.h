@@ -88,7 +88,7 @@ class Attempt {
   void put_aside(bool starts_afresh);
   void drop_keys();
   void release_source();
-  void work(std::span<Task* const> tasks, size_t connections, Observer& observer);
+  void work(std::span<Task* const> tasks, bool is_round, Observer& observer);
 
   const Job& job_;
   Purpose purpose_;

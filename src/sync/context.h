@@ -13,6 +13,9 @@
 
 namespace syncline {
 
+// A link is slow if a round trip takes longer.
+constexpr double kFarSeconds = 0.004;
+
 // What a run needs from outside.
 struct Environment {
   const Registry& drivers;

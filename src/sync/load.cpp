@@ -14,8 +14,7 @@ namespace {
 // Each write is a savepoint, and PostgreSQL slows every session down when a transaction has more than 64.
 constexpr size_t kMostParcelsPerCommit = 32;
 constexpr double kMostSecondsPerCommit = 5;
-// A write takes two round trips. Over a link that is slower than this, each takes several parcels.
-constexpr double kFarSeconds = 0.004;
+// A write takes two round trips.
 constexpr size_t kParcelsPerFarWrite = 4;
 
 Counts insert_parcel(ChangeWriter& writer, RangeDigests& digests, Parcel& parcel) {

@@ -8,6 +8,8 @@ import pytest
 from program import finish, syncline, wait_for_pause
 from workload import fill
 
+from harness.relay import DelayingRelay
+
 pytestmark = pytest.mark.modes("scan")
 
 
@@ -86,3 +88,17 @@ def test_a_rested_sqlite_file_that_is_written_during_its_read(route):
     route.check()
     os.utime(route.source.path, (0, 0))
     assert route.sync().counts() == (0, 0, 0, 0)
+
+
+@pytest.mark.routes(source="postgres", target="postgres mysql")
+def test_many_tables_over_a_slow_link(route):
+    names = [f"t{n}" for n in range(34)]
+    route.source.run("".join(f"CREATE TABLE {t} (id integer PRIMARY KEY); INSERT INTO {t} VALUES (1);" for t in names))
+    with DelayingRelay(route.target.server.port, 0.006) as relay:
+        far = ["sync", route.source.address, relay.address(route.target.address), "--json"]
+        assert syncline(*far).counts() == (34, 0, 0, 0) and len(relay.links) > 2 * 4
+        route.target.run("DELETE FROM t7")
+        route.source.run("INSERT INTO t9 VALUES (2)")
+        relay.links.clear()
+        assert syncline(*far, "--parallel", "2").counts() == (2, 0, 0, 0) and len(relay.links) <= 2 * 2
+    assert [route.target.count(name) for name in ("t7", "t9")] == [1, 2]
