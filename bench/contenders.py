@@ -111,6 +111,4 @@ def target_alone(shape: Shape, twin: Database, target: Database, folder: Path) -
         ]
         return f"{client(target, create(shape, 'mysql'))} && {{ {loads[0]} & {loads[1]}; wait; }}"
     insert = f"INSERT INTO t0 ({names(shape)}) SELECT * FROM twin.t0"
-    return client(
-        target, "PRAGMA page_size = 16384", create(shape, "sqlite"), f"ATTACH '{twin.address}' AS twin", insert
-    )
+    return client(target, create(shape, "sqlite"), f"ATTACH '{twin.address}' AS twin", insert)

@@ -39,6 +39,16 @@ struct TableReport {
   }
 };
 
+// Does a step for one table, whose failure is its own.
+template <class Step>
+void for_table(TableReport& report, Step step) {
+  try {
+    if (!report.error) step();
+  } catch (const Error& error) {
+    report.error = error;
+  }
+}
+
 struct RunReport {
   std::deque<TableReport> tables;
   std::vector<std::string> notes;

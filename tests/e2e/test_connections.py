@@ -1,16 +1,18 @@
 """Logins, privileges, TLS and poolers."""
 
+import os
 import socket
 import struct
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
-from program import Route, syncline
+from program import Route, syncline, wait_for_pause
 from workload import fill
 
 from harness.databases import Mysql, Postgres
-from harness.servers import MysqlServer, Pooler, PostgresServer
+from harness.servers import MysqlServer, Pooler, PostgresServer, wait_until
 
 PASSWORD = "s3cr@t/pa?ss#1"
 IN_URL = "s3cr%40t%2Fpa%3Fss%231"
@@ -216,3 +218,21 @@ def test_a_mysql_server_that_asks_for_a_file_gets_nothing(tmp_path):
         syncline("sync", f"mysql://u@127.0.0.1:{listener.getsockname()[1]}/d", tmp_path / "t.db", status=1)
         thread.join()
     assert len(received) == 1 and b"marked" not in received[0]
+
+
+@pytest.mark.routes(source="sqlite", target="postgres mysql")
+def test_a_link_that_dies_in_silence_is_probed_within_a_minute(route):
+    route.source.run("CREATE TABLE t (id integer PRIMARY KEY); INSERT INTO t VALUES (1)")
+    run = route.start(env={"SYNCLINE_PAUSE_AT": "before-commit"})
+    wait_for_pause(run)
+
+    def seconds_to_probes():
+        own = {os.readlink(path) for path in Path(f"/proc/{run.pid}/fd").iterdir()}
+        rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+        return [int(row[5][3:], 16) / 100 for row in rows if f"socket:[{row[9]}]" in own and row[5].startswith("02")]
+
+    try:
+        wait_until(seconds_to_probes, "the keepalive timer")
+        assert max(seconds_to_probes()) <= 60
+    finally:
+        run.kill()

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <mysql.h>
 #include <mysqld_error.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <utility>
@@ -79,6 +81,9 @@ Connection::Connection(const Address& address, Cancellation& cancellation, unsig
   if (silence_seconds > 0) mysql_options(handle(), MYSQL_OPT_READ_TIMEOUT, &silence_seconds);
   connect(Options::resolve(address));
   const auto socket = mysql_get_socket(handle());
+  // The library turns keepalives on, with the system's two hours before the first. A Unix socket ignores these.
+  for (const auto& [option, value] : {std::pair(TCP_KEEPIDLE, 30), {TCP_KEEPINTVL, 10}, {TCP_KEEPCNT, 6}})
+    ::setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
   hook_.emplace(cancellation, [socket] { ::shutdown(socket, SHUT_RDWR); });
   learn_facts();
   if (address.tunnel_port != 0) facts_.identity.address = address.canonical();
@@ -182,7 +187,9 @@ void Connection::catch_up() {
 }
 
 void Connection::take_posted_answer() {
-  if (std::exchange(has_posted_, false) && mysql_read_query_result(handle()) != 0) fail();
+  if (!std::exchange(has_posted_, false) || mysql_read_query_result(handle()) == 0) return;
+  cut();  // another answer may be on its way
+  fail();
 }
 
 // A failed statement leaves the transaction open, so the connection must go.
@@ -210,14 +217,16 @@ sql::TextRows Connection::run(const std::string& statements, std::uint64_t& matc
   if (statements.size() + 2 > facts_.max_packet_bytes && facts_.max_packet_bytes > 0) {
     throw Error(ErrorKind::Refused, "it is larger than the server's max_allowed_packet");
   }
-  take_posted_answer();
+  if (!deferred_.empty()) take_posted_answer();
   if (deferred_.size() + statements.size() > most_joined_bytes() && !deferred_.empty()) {
     send_with_deferred("DO 0");
   }
   if (!deferred_.empty()) {
     send_with_deferred(statements);
-  } else if (mysql_real_query(handle(), statements.data(), statements.size()) != 0) {
-    fail();
+  } else {
+    if (mysql_send_query(handle(), statements.data(), statements.size()) != 0) fail();
+    take_posted_answer();
+    if (mysql_read_query_result(handle()) != 0) fail();
   }
   sql::TextRows rows;
   int next = 0;

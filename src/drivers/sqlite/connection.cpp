@@ -19,8 +19,6 @@ namespace syncline::sqlite {
 
 namespace fs = std::filesystem;
 
-constexpr auto kCache = "PRAGMA cache_size = -8000";
-
 Connection::Connection(const std::string& path, Access access, Cancellation& cancellation)
     : path_(fs::weakly_canonical(fs::absolute(path))), cancellation_(cancellation), handle_(nullptr, sqlite3_close_v2) {
   // Counting memory takes a global lock at each allocation.
@@ -37,8 +35,6 @@ Connection::Connection(const std::string& path, Access access, Cancellation& can
 bool Connection::create_file() {
   if (!std::exchange(stands_in_, false)) return false;
   open(path_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-  // A load then needs a quarter of the writes. The cache is counted in pages.
-  execute(fmt::format("PRAGMA page_size = 16384; {}", kCache));
   return true;
 }
 
@@ -63,7 +59,7 @@ void Connection::open(const std::string& path, int flags) {
       [](void* cancellation) { return static_cast<Cancellation*>(cancellation)->requested() ? 1 : 0; }, &cancellation_);
   // Otherwise a column that was dropped would read as its own name in every row.
   sqlite3_db_config(handle(), SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
-  execute(fmt::format("{}; SELECT 1 FROM sqlite_schema LIMIT 1", kCache));
+  execute("PRAGMA cache_size = -8000; SELECT 1 FROM sqlite_schema LIMIT 1");
 }
 
 void Connection::fail() const {
