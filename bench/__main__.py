@@ -44,12 +44,15 @@ class Route:
 
     def measure_peer(self, line: str, name: str, command: str, target: Database, patience: float) -> None:
         """One that fails or is far behind is not run again."""
-        ours = self.runs[line, "Syncline"][-1].wall_seconds
+        most_seconds = max(patience * self.runs[line, "Syncline"][-1].wall_seconds, 5)
+        earlier = self.runs.get((line, name), [])
+        if any(run.wall_seconds > most_seconds for run in earlier):
+            return
         others = [
             runs[-1].wall_seconds for (at, by), runs in self.runs.items() if at == line and by not in contenders.FLOORS
         ][1:]
         try:
-            self.measure(line, name, command, target, max(patience * ours, 5) if others else 600)
+            self.measure(line, name, command, target, most_seconds if others and not earlier else 600)
         except RuntimeError as error:
             cause = " ".join(str(error).split())[-160:]
             self.failures[line, name] = cause if isinstance(error, TooSlow) else f"not measured: {cause}"
@@ -90,10 +93,7 @@ class Route:
     def time_others(self, wants: Callable[[str], bool], patience: float) -> None:
         with self.fresh_target() as target:
             names = [name for name in self.loaders(target) if wants(name) and ("load", name) not in self.failures]
-        ours = self.runs["load", "Syncline"][-1].wall_seconds
         for name in names:
-            if any(run.wall_seconds > max(patience * ours, 5) for run in self.runs.get(("load", name), [])):
-                continue
             with self.fresh_target() as target:
                 self.measure_peer("load", name, self.loaders(target)[name], target, patience)
 

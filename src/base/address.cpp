@@ -111,15 +111,6 @@ Address parse_odbc(std::string_view rest) {
   return address;
 }
 
-// Of a shell command: the values of variables and flags such as API_KEY=... and --token ...
-std::string without_secret_values(const std::string& command) {
-  static const std::regex secret(
-      R"re((\w*key=|[\w-]*(?:secret|token|api-?key|credential)[\w-]*=|--[\w-]*(?:secret|token|api[_-]?key) +))re"
-      R"re((?:'[^']*'|"[^"]*"|[^\s'"])+)re",
-      std::regex::icase);
-  return std::regex_replace(command.substr(0, 4096), secret, "$1...");
-}
-
 }  // namespace
 
 bool names_secret(std::string_view name) {
@@ -189,6 +180,11 @@ std::string Address::display() const {
   return fmt::format("{}://{}/{}", scheme, fmt::join(places, ","), path);
 }
 
+bool Address::is_used_once() const {
+  std::error_code absent;
+  return is_stream() || (scheme == "file" && std::filesystem::is_other(path, absent));
+}
+
 std::string Address::default_port() const {
   if (scheme == "kafka") return "9092";
   return scheme == "postgres" ? "5432" : "3306";
@@ -209,6 +205,15 @@ std::string Address::canonical() const {
     if (host.port.empty()) host.port = default_port();
   }
   return full.display() + (ssh.empty() ? "" : " via " + ssh);
+}
+
+std::string without_secret_values(const std::string& command) {
+  static const std::regex secret(
+      R"re(((?:secret|token|pass|auth|(?:api|access|private)[_-]?key)=|-(?:secret|token|pass|auth|(?:api|access|private)[_-]?key) +))re"
+      R"re((?:'[^']*'|"[^"]*"|[^\s'"])+)re",
+      std::regex::icase);
+  return std::regex_replace(command.substr(0, 4096), secret, "$1...") +
+         command.substr(std::min<size_t>(command.size(), 4096));
 }
 
 std::string without_credentials(const std::string& text) {

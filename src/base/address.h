@@ -35,6 +35,8 @@ struct Address {
   // Its path is a name from the job file.
   [[nodiscard]] bool is_named() const { return scheme == "adapter" || scheme == "site"; }
   [[nodiscard]] bool is_stream() const { return scheme == "file" && path == "-"; }
+  // The standard input or output, or a pipe.
+  [[nodiscard]] bool is_used_once() const;
   [[nodiscard]] bool is_url() const { return scheme == "postgres" || scheme == "mysql" || scheme == "kafka"; }
   [[nodiscard]] bool is_path() const {
     return scheme.empty() || scheme == "sqlite" || scheme == "script" || (scheme == "file" && !is_stream());
@@ -52,6 +54,9 @@ bool names_secret(std::string_view name);
 
 // Empty if a % is not followed by the code of a character.
 std::optional<std::string> percent_decoded(std::string_view text);
+
+// Of a shell command: hides the values of variables and flags such as API_KEY=... and --token ...
+std::string without_secret_values(const std::string& command);
 
 // Hides what may be credentials in text that quotes a command line.
 std::string without_credentials(const std::string& text);

@@ -56,10 +56,7 @@ Job JobArguments::finished(Job job) const {
     if (spec->set_for_table != nullptr && !job.options.by_table.empty())
       spec->set(job.options.by_table.emplace_back("*", Settings()).second, value);
   }
-  if (job.options.follow && (job.source.is_stream() || job.target.is_stream()))
-    throw Error(ErrorKind::Usage, "--follow cannot use the standard input or output", "Name a file.");
-  if (!job.options.source_ssh.empty()) job.source.ssh = job.options.source_ssh;
-  if (!job.options.target_ssh.empty()) job.target.ssh = job.options.target_ssh;
+  job.settle();
   return job;
 }
 

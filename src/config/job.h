@@ -13,6 +13,9 @@ struct Job {
   Address target;
   SyncOptions options;
 
+  // Call it when all is set. Throws ErrorKind::Usage if the options do not suit the addresses.
+  void settle();
+
   bool operator==(const Job&) const = default;
 };
 

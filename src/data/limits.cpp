@@ -1,6 +1,7 @@
 // Checks of a value against its column. Engines round, pad and cut without a word, so none of this is left to them.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/strings.h"
 #include "data/conversion_steps.h"
@@ -113,6 +114,21 @@ const char* limit_time(Value& value, Context& context) {
   return moment % unit == 0 ? nullptr : "its fraction of a second has too many digits";
 }
 
+// A type with a modifier, such as interval(0), interval day or numeric(5,2)[], rounds without a word.
+const char* limit_rounding(Value& value, Context& context) {
+  const std::string& type = context.to.native;
+  const std::string_view text = value.bytes();
+  const size_t point = text.find('.');
+  const size_t digits = point == std::string_view::npos ? 0 : text.find('S', point) - point - 1;
+  const bool fits = type.starts_with("interval(") && type.ends_with(')') && std::cmp_less_equal(digits, type[9] - '0');
+  return fits ? nullptr : "the column's type may round it";
+}
+
+bool may_round(const Type& from, const Type& to) {
+  const auto has = [&](std::string_view part) { return to.native.find(part) != std::string::npos; };
+  return to.native != from.native && (to.native.starts_with("interval ") || (has("(") && !has("char") && !has("bit")));
+}
+
 const char* limit_json_numbers(Value& value, Context& /*context*/) {
   for (const std::string_view number : json_numbers(value.bytes())) {
     if (parse_number<std::int64_t>(number) || parse_number<std::uint64_t>(number)) continue;
@@ -147,6 +163,8 @@ Conversion::Step limit_step(const Type& from, const Type& to) {
     case Kind::Uuid:
     case Kind::Geometry: return nullptr;
     case Kind::Json: return to.binary_numbers ? limit_json_numbers : limit_text;
+    case Kind::Interval:
+    case Kind::Array: return may_round(from, to) ? limit_rounding : limit_text;
     default: return limit_text;
   }
 }

@@ -45,6 +45,8 @@ class CustomSource final : public records::RecordSource {
  private:
   void gather(Briefing& briefing, Reading& reading) override {
     for (const api::Table& table : source_.tables) {
+      if (table.name.empty() || std::ranges::count(source_.tables, table.name, &api::Table::name) > 1)
+        throw Error(ErrorKind::Usage, "each table needs a name of its own");
       add({.name = {"", table.name}}, [&] {
         const records::Outline outline = outline_of(table);
         return infer_table(outline, spool_of(table).into_scan(table.name + ", row ", outline.columns), briefing,
@@ -57,18 +59,25 @@ class CustomSource final : public records::RecordSource {
     records::RecordSpool spool;
     std::vector<Buffer> scratches(table.fields.size());
     std::vector<records::Cell> cells(table.fields.size());
+    std::optional<Error> failure;  // it stands even if the caller catches it
     const auto emit = [&](const std::vector<api::Cell>& row) {
-      cancellation_.check();
-      if (row.size() != cells.size())
-        throw Error(ErrorKind::Failed, fmt::format("a row has {} cells for {} fields", row.size(), cells.size()));
-      for (size_t i = 0; i < row.size(); ++i) cells[i] = cell_of(row[i], scratches[i]);
-      spool.add(spool.size() + 1, cells, false);
+      try {
+        cancellation_.check();
+        if (row.size() != cells.size())
+          throw Error(ErrorKind::Failed, fmt::format("a row has {} cells for {} fields", row.size(), cells.size()));
+        for (size_t i = 0; i < row.size(); ++i) cells[i] = cell_of(row[i], scratches[i]);
+        spool.add(spool.size() + 1, cells, false);
+      } catch (...) {
+        failure = current_error();
+        throw;
+      }
     };
     try {
       table.read(emit);
     } catch (...) {
       throw current_error();
     }
+    if (failure) throw Error(*failure);
     return spool;
   }
 

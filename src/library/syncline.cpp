@@ -31,8 +31,7 @@ Result run(const Registry& drivers, const std::function<Address()>& source, cons
       if (spec == nullptr) throw Error(ErrorKind::Usage, "unknown option " + name);
       spec->set(job.options, value);
     }
-    job.source.ssh = job.options.source_ssh;
-    job.target.ssh = job.options.target_ssh;
+    job.settle();
     job.options.follow = job.options.follow && !job.options.dry_run;
     Cancellation cancellation;
     const std::stop_callback callback(stop, [&] { cancellation.request(); });

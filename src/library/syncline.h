@@ -27,7 +27,7 @@ struct Table {
   std::string name;
   std::vector<Field> fields;
   // Emits every row, with a cell for each field, on the thread that called it. A row that it leaves out is deleted, so
-  // it must throw if it cannot give them all. The table is then left as it was.
+  // it must throw if it cannot give them all. The table is then left as it was, and also if `Emit` has thrown.
   std::function<void(const Emit&)> read;
 };
 

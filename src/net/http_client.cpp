@@ -154,7 +154,10 @@ HttpResponse HttpClient::send(HttpRequest request, Cancellation& cancellation) {
     const bool repeats = result.response.status == 307 || result.response.status == 308;
     if (!result.redirect.empty() && ++redirects <= kMostRedirects &&
         (request.method == "GET" || (repeats && is_same_server))) {
-      if (!is_same_server) request.headers.clear();
+      if (!is_same_server) {
+        request.headers.clear();
+        request.body = {};
+      }
       request.url = std::move(result.redirect);
       continue;
     }

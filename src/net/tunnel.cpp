@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <csignal>
+#include <future>
 #include <vector>
 
 #include "base/clock.h"
@@ -85,7 +87,16 @@ pid_t start(std::vector<std::string> command) {
 Tunnel::Tunnel(Address address, Cancellation& cancellation) : address_(std::move(address)) {
   if (address_.ssh.empty()) return;
   address_.tunnel_port = LoopbackSocket(0).bind_any_port();
-  process_ = start(ssh_command(address_));
+  std::promise<pid_t> started;
+  std::future<pid_t> process = started.get_future();
+  parent_ = std::jthread(
+      [command = ssh_command(address_), started = std::move(started)](const std::stop_token& stop) mutable {
+        started.set_value(start(std::move(command)));
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any().wait(lock, stop, [] { return false; });
+      });
+  process_ = process.get();
   try {
     await(cancellation);
   } catch (...) {

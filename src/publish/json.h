@@ -1,11 +1,21 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "publish/layout.h"
 #include "publish/site.h"
 
 // How the bookkeeping spells what both sides store. A member that is absent takes its default.
+
+template <class Inner>
+struct nlohmann::adl_serializer<std::optional<Inner>> {
+  static void to_json(json& out, const std::optional<Inner>& value) { out = value ? json(*value) : json(); }
+  static void from_json(const json& in, std::optional<Inner>& value) {
+    value.reset();
+    if (Inner inner{}; !in.is_null()) value = in.get_to(inner);
+  }
+};
 
 namespace syncline {
 

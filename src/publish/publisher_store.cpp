@@ -7,14 +7,6 @@
 #include "publish/version.h"
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds these by argument-dependent look-up
-template <class Inner>
-struct nlohmann::adl_serializer<std::optional<Inner>> {
-  static void to_json(json& out, const std::optional<Inner>& value) { out = value ? json(*value) : json(); }
-  static void from_json(const json& in, std::optional<Inner>& value) {
-    value = in.is_null() ? std::nullopt : std::optional(in.get<Inner>());
-  }
-};
-
 namespace syncline {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Publication, key_step, last_number, policies, former_names)

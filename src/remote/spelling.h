@@ -1,19 +1,8 @@
 #pragma once
 
-#include <optional>
-
 #include "publish/json.h"
 
 // The arguments and results of publish/site.h as JSON. A change here needs a new kProtocol.
-
-template <class Inner>
-struct nlohmann::adl_serializer<std::optional<Inner>> {
-  static void to_json(json& out, const std::optional<Inner>& value) { out = value ? json(*value) : json(); }
-  static void from_json(const json& in, std::optional<Inner>& value) {
-    value.reset();
-    if (Inner inner{}; !in.is_null()) value = in.get_to(inner);
-  }
-};
 
 namespace syncline {
 

@@ -23,8 +23,9 @@ ServiceConfig read_config(const JobFile& file, const std::string& listen) {
   if (!listen.empty()) config.listen.set_address(listen);
   for (const ScheduledJob& job : config.jobs) {
     const Job* sync = std::get_if<Job>(&job.work);
-    if (sync != nullptr && (sync->source.is_stream() || sync->target.is_stream()))
-      throw Error(ErrorKind::Usage, fmt::format("job {} uses the standard input or output", job.name), "Name a file.");
+    if (sync != nullptr && (sync->source.is_used_once() || sync->target.is_stream()))
+      throw Error(ErrorKind::Usage, fmt::format("job {} uses a pipe, or the standard input or output", job.name),
+                  "Name a file.");
   }
   return config;
 }

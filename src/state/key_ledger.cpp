@@ -48,6 +48,12 @@ bool KeyLedger::read(const std::function<void(const Entry&)>& visit) const {
   return is_there;
 }
 
+bool KeyLedger::has_other_layout() const {
+  BlockHead head;
+  return fs::exists(path_) && File::open(path_).read(reinterpret_cast<char*>(&head), sizeof head) > 0 &&
+         head.layout != layout_ && head.size > 0;
+}
+
 void KeyLedger::put(Draft& draft, const char* suffix, const Entry& entry) const {
   draft.block.append_raw(entry.identity);
   draft.block.append_raw(entry.fingerprint);

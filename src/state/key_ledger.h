@@ -27,6 +27,7 @@ class KeyLedger {
   bool read(const std::function<void(const Entry&)>& visit) const;
 
   // These fill a new ledger, which replaces the old at `commit`.
+  [[nodiscard]] bool has_other_layout() const;
   void add(const Entry& entry);
   void commit();
 

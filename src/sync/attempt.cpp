@@ -175,7 +175,12 @@ void Attempt::finish_tables() {
     };
     for (const ForeignKey& key : std::exchange(plan.late_keys, {})) {
       const auto parent = std::ranges::find(tasks_, key.parent, [](const Task& t) { return t.plan.target.name; });
-      if (parent == tasks_.end() || !parent->report->error) make({.action = Action::AddForeignKey, .foreign_key = key});
+      const std::optional<Error> cause = parent == tasks_.end() ? std::nullopt : parent->report->error;
+      if (!cause) make({.action = Action::AddForeignKey, .foreign_key = key});
+      // The parent is tried again, and the key must come then.
+      if (cause && !task.report->error &&
+          (cause->kind() == ErrorKind::Transient || cause->kind() == ErrorKind::Contended))
+        task.report->error = cause;
     }
     for (const ColumnRecord& names : plan.options.full_ddl ? plan.record.columns : std::vector<ColumnRecord>()) {
       SchemaChange change{.action = Action::AdvanceCounter, .column = *plan.target.column(names.target)};

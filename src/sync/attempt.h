@@ -119,6 +119,7 @@ class Attempt {
   Observer* observer_ = &environment_.observer;
   bool is_transformed_ = false;
   bool is_read_afresh_ = false;
+  bool has_started_afresh_ = false;  // at any piece of the read
 };
 
 }  // namespace syncline

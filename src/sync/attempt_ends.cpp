@@ -5,6 +5,16 @@
 #include "sync/job_briefing.h"
 
 namespace syncline {
+namespace {
+
+bool needs_old_rows_again(const TablePlan& plan) {
+  if (!plan.before) return false;
+  const auto is_shown = [&](const std::string& name) { return std::ranges::count(plan.record.hidden, name) == 0; };
+  return !plan.scrubbed.empty() || std::ranges::any_of(plan.before->hidden, is_shown) ||
+         TableOptions::from(plan.before->settings).transform != plan.options.transform;
+}
+
+}  // namespace
 
 std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& selection) {
   const auto transforms = [](const Settings& settings) { return settings.contains("transform"); };
@@ -31,6 +41,7 @@ std::vector<Table> Attempt::take_snapshot(Planner& planner, const Selection& sel
   }
   is_read_afresh_ = briefing.state().empty() && (!intake->reading().state.empty() || options.reload);
   if (intake->reading().is_shared) is_read_afresh_ = marks_.starts_afresh();
+  has_started_afresh_ = has_started_afresh_ || is_read_afresh_;
   return tables;
 }
 
@@ -40,6 +51,10 @@ bool Attempt::commits_as_one() const { return is_incremental() && source_->intak
 
 void Attempt::choose_mode(TablePlan& plan, const std::string& default_schema) {
   if (is_incremental() && !source_->intake()->reading().whole.contains(plan.source.name)) {
+    if (!has_started_afresh_ && needs_old_rows_again(plan)) {
+      throw Error(ErrorKind::Usage, "its masks, columns or transform have changed, and its old rows do not come again",
+                  "Run once with --reload, which reads the source from its start.");
+    }
     plan.capture.mode = Capture::Incremental;
     plan.is_read_afresh = is_read_afresh_;
     plan.is_shared = plan.has_writers = source_->intake()->reading().is_shared;

@@ -22,6 +22,19 @@ void keep_to_changes(TableOptions& options, const Settings& settings, bool can_i
   options.deletes = Deletes::Hard;
 }
 
+// Without a key, deletes are hard.
+void hold_if_kept_rows_would_go(const TablePlan& plan, Target& target) {
+  if (!plan.before || plan.before->key.empty() || !plan.record.key.empty() || !plan.existing || plan.approved ||
+      plan.options.deletes == Deletes::Hard)
+    return;
+  if (plan.options.deletes == Deletes::Soft &&
+      (plan.existing->column(kDeletedAt) == nullptr ||
+       !target.holds_rows(plan.existing->name, fmt::format("{} IS NOT NULL", kDeletedAt))))
+    return;
+  throw Error(ErrorKind::Held, "it has lost its key, so the deleted rows that the target keeps would be erased",
+              "Give it a key again, name one with --key, or let them go with --reload.");
+}
+
 }  // namespace
 
 Planner::Planner(Origin origin, Target& target, const SyncOptions& options)
@@ -161,6 +174,7 @@ TablePlan Planner::plan(const Table& source) {
   if (record.created && !proven) plan.most_key_bytes = traits_.most_key_bytes;
   if (!plan.before && record.key.empty() && plan.options.deletes == Deletes::Ignore)
     plan.notes.emplace_back("it has no key, so its deletes are hard");
+  if (outlet == nullptr && !traits_.only_tells) hold_if_kept_rows_would_go(plan, target_);
   plan_definition(plan, schema_);
   Namespace of_table(schema_);
   for (const Index& index : plan.target.indexes) of_table.reserve(NameUse::Index, index.name);

@@ -74,6 +74,8 @@ RunReport run_job(Job job, Purpose purpose, const Environment& environment) {
         if (!has_connected || !retries.is_worth_retrying(error, false)) throw;
         cause = error;
         if (tables.empty() && !has_written(report)) report = {};
+        // Which of them are done is not known.
+        if (tables.empty()) std::ranges::transform(report.tables, std::back_inserter(tables), &TableReport::name);
       }
       // Gives a sync that is running beside a verification the time to commit.
       if (!cause && purpose == Purpose::Verify) environment.cancellation.sleep(std::chrono::milliseconds(250));

@@ -53,9 +53,10 @@ Selection::Selection(const SyncOptions& options, std::string default_schema, std
       chooses_(options.complete || !options.tables.empty()),
       tables_(options.tables),
       excludes_(options.excludes) {
+  for (const TableRecord* record : records_) add_new(earlier_excludes_, record->excludes);
   if (chooses_) return;
+  add_new(excludes_, earlier_excludes_);
   for (const TableRecord* record : records_) {
-    add_new(excludes_, record->excludes);
     if (as_before) add_new(tables_, record->tables.empty() ? std::vector<std::string>{"*"} : record->tables);
   }
 }
@@ -120,6 +121,9 @@ std::vector<std::string> Selection::remarks(const std::vector<Table>& tables) co
 void Selection::remember(TableRecord& record) const {
   if (chooses_) record.tables = tables_;
   record.excludes = excludes_;
+  // Naming some tables says nothing about the others.
+  if (options_.complete || std::ranges::count(options_.tables, "*") > 0) return;
+  add_new(record.excludes, earlier_excludes_);
 }
 
 }  // namespace syncline

@@ -38,6 +38,7 @@ class Selection {
   bool chooses_;
   std::vector<std::string> tables_;
   std::vector<std::string> excludes_;
+  std::vector<std::string> earlier_excludes_;
 };
 
 }  // namespace syncline

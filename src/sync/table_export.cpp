@@ -109,6 +109,10 @@ void TableExport::run() {
                   comparer.add_target({entry.identity, trusts ? entry.fingerprint : kUnsure}, false, entry.key);
                   ++live_rows;
                 });
+  if (writes_ && traits_.takes_changes && !had_ledger_ && !wants_all && plan_.epoch > 0 && ledger_.has_other_layout()) {
+    throw Error(ErrorKind::Held, "its key has changed, so what the target has been sent can no longer be told",
+                "Run once with --reload, which sends every row as new and no deletes.");
+  }
   read([&](Parcel& parcel) { take(parcel, comparer); });
   comparer.finish();
 
@@ -181,7 +185,8 @@ void TableExport::note(Difference difference, const RowPrint& print, Row row) {
     note_finding(findings.extra, "extra", row);
     hold(Status::Deleted, print, row);
   } else {
-    const bool is_new = difference == Difference::Missing || print.other_fingerprint == kMaybeAdded;
+    // The comparer adds 1 where two entries disagree.
+    const bool is_new = difference == Difference::Missing || (print.other_fingerprint & ~1ULL) == kMaybeAdded;
     ++(is_new ? counts_.inserted : counts_.updated);
     note_finding(is_new ? findings.missing : findings.different, is_new ? "missing" : "different", handle_of(row));
     hold(is_new ? Status::Added : Status::Modified, print, row);

@@ -10,7 +10,10 @@ namespace {
 
 // In a loose column, 1 and '1' are two keys, and so are two spellings of one time.
 bool keeps_keys_apart(const Type& from, const Type& to) {
-  if (from.kind == Kind::Json && to.kind != Kind::Json) return false;  // an array, without its bounds
+  if (from.kind == Kind::Json && to.kind != Kind::Json) return false;               // an array, without its bounds
+  if (from.kind == Kind::Text && !from.loose && to.affinity == Affinity::NotLoose)  // '1.1' and '1.10', or 'a' and 'a '
+    return to.kind == Kind::Bytes ||
+           (to.kind == Kind::Text && (to.padding != Padding::Padded || from.padding != Padding::None));
   if (!from.loose || from.affinity == to.affinity) return true;
   return to.affinity == Affinity::NotLoose && ((from.affinity == Affinity::Text && to.kind == Kind::Text) ||
                                                (from.affinity == Affinity::Numeric && to.kind == Kind::Integer));
@@ -64,7 +67,7 @@ Mapping::Mapping(const TablePlan& plan) : table(plan.target), destination{.table
     const Column& to = destination.columns[position];
     if (destination.key.empty()) {
       ordered = sorts_as_numbers(from, to.type);
-      source_seeks = ordered && plan.source.has_index_starting_with(name);
+      source_seeks = ordered && !plan.source.is_counted && plan.source.has_index_starting_with(name);
       target_seeks = ordered && plan.target.has_index_starting_with(to.name);
     }
     if (has_buckets(to.type)) bucketable.push_back(destination.key.size());

@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from program import Route, syncline, wait_for_pause
+from program import Route, start, syncline, wait_for_pause
 from workload import fill
 
 from harness.databases import Mysql, Postgres
@@ -234,5 +234,18 @@ def test_a_link_that_dies_in_silence_is_probed_within_a_minute(route):
     try:
         wait_until(seconds_to_probes, "the keepalive timer")
         assert max(seconds_to_probes()) <= 60
+    finally:
+        run.kill()
+
+
+def test_a_server_without_a_spare_connection_is_asked_again(database):
+    source, target = database("postgres"), database("sqlite")
+    source.run(f"CREATE TABLE t (id integer); CREATE USER full_{source.name} PASSWORD 'p' CONNECTION LIMIT 0")
+    source.run(f"GRANT SELECT ON t TO full_{source.name}")
+    run = start("sync", source.address.replace("postgres@", f"full_{source.name}:p@"), target.address, "--follow")
+    try:
+        assert "too many connections" in run.stderr.readline()
+        source.run(f"ALTER USER full_{source.name} CONNECTION LIMIT -1")
+        wait_until(lambda: target.path.exists() and "t" in target.tables(), "the copy")
     finally:
         run.kill()

@@ -201,3 +201,9 @@ def test_wrong_addresses(database):
     ]:
         result = syncline("sync", source.address, f"kafka://127.0.0.1:{free_port()}{rest}", status=status)
         assert words in result.err and "s3cret" not in result.err
+
+
+@pytest.mark.routes(source="sqlite", target="sqlite")
+def test_a_message_just_under_the_limit(route):
+    route.source.run("CREATE TABLE u (id integer PRIMARY KEY, v text); INSERT INTO u VALUES (7, hex(zeroblob(4.1e6)))")
+    assert route.send().counts() == (1, 0, 0, 0)

@@ -203,3 +203,18 @@ def test_mariadbs_own_types(route):
 def test_pages_cover_a_table_once(route, declared, first):
     create = f"CREATE TABLE t (a {declared}, n integer, PRIMARY KEY (a, n))"
     assert route.step(f"{create}; INSERT INTO t SELECT {first}, n FROM {route.source.series(900)}") == (900, 0, 0, 0)
+
+
+@pytest.mark.modes("scan")
+@pytest.mark.routes(source="mysql", target="sqlite")
+def test_pages_hold_up_no_writer(route):
+    route.source.run(
+        f"CREATE TABLE t (id integer PRIMARY KEY); INSERT INTO t SELECT n FROM {route.source.series(9000)}"
+    )
+    run = route.start(env={"SYNCLINE_PAUSE_AT": "rows-written"})
+    wait_for_pause(run)
+    try:
+        route.source.run("SET innodb_lock_wait_timeout = 1; DELETE FROM t WHERE id < 20")
+    finally:
+        run.send_signal(signal.SIGCONT)
+    assert finish(run).counts() == (9000, 0, 0, 0)

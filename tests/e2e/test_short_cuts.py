@@ -102,3 +102,30 @@ def test_many_tables_over_a_slow_link(route):
         relay.links.clear()
         assert syncline(*far, "--parallel", "2").counts() == (2, 0, 0, 0) and len(relay.links) <= 2 * 2
     assert [route.target.count(name) for name in ("t7", "t9")] == [1, 2]
+
+
+@pytest.mark.routes(source="sqlite", target="sqlite")
+def test_shared_commits_that_fail_are_made_again(route):
+    names = [f"t{n}" for n in range(9)]
+    route.source.run("".join(f"CREATE TABLE {t} (id integer PRIMARY KEY); INSERT INTO {t} VALUES (1);" for t in names))
+    route.sync()
+    route.source.run("".join(f"INSERT INTO {t} VALUES (2);" for t in names))
+    route.target.run("PRAGMA journal_mode = DELETE")
+    with route.target.connect() as reader:
+        reader.executescript("BEGIN; SELECT * FROM t0")
+        run = route.start()
+        assert any("locked" in line for line in iter(run.stderr.readline, ""))
+    finish(run)
+    route.check()
+
+
+@pytest.mark.routes(source="sqlite", target="postgres")
+def test_a_large_update_holds_few_locks(route):
+    fill(route.source, 30_000)
+    route.sync()
+    route.source.run("UPDATE t SET n = n + 1")
+    run = route.start("--memory", "4MB", env={"SYNCLINE_PAUSE_AT": "rows-written:40"})
+    wait_for_pause(run)
+    locks = route.target.count("pg_locks JOIN pg_stat_activity USING (pid)", "datname = current_database()")
+    run.send_signal(signal.SIGCONT)
+    assert finish(run).counts() == (0, 30_000, 0, 0) and locks < 50

@@ -238,3 +238,23 @@ def test_published_tap_mysql(database, own_server, peers):
     assert route.sync(*options).counts() == (1, 0, 0, 0)
     assert route.sync(*options, "--reload").counts() == (0, 1, 0, 0)
     route.check()
+
+
+def test_a_state_serves_only_its_own_config(tap, monkeypatch):
+    lines, secret = [schema(), *records(1), state({"at": 1})], ["--secret", "API_KEY"]
+    for key in ("the first key", "the second key"):
+        monkeypatch.setenv("API_KEY", key)
+        tap.sync(lines, "--param", "site=eu", *secret)
+    assert "--reload" in tap.sync(lines, "--param", "site=us", *secret, status=2).err
+    tap.sync(lines, "--param", "site=us", *secret, "--reload")
+    assert not tap.given("state")
+    assert "holds a secret" in tap.sync([state({"url": f"?key={key}"})], "--param", "site=us", *secret, status=2).err
+
+
+def test_a_new_mask_needs_the_old_rows_again(tap):
+    lines = [schema(a={"type": "string"}), {"type": "RECORD", "stream": "t", "record": {"id": 1, "a": "x"}}, state(1)]
+    tap.sync(lines)
+    assert "--reload" in tap.sync([lines[0], *records(2), state(2)], "--mask", "a=constant:y", status=2).err
+    assert tap.target.query("SELECT a FROM t") == [("x",)]
+    tap.sync(lines, "--mask", "a=constant:y", "--reload")
+    assert tap.target.query("SELECT a FROM t") == [("y",)]

@@ -30,8 +30,8 @@ TEST(Address, HidesWhatMayBeAPassword) {
     EXPECT_EQ(without_credentials(text).find("secret"), std::string::npos) << text;
   }
   EXPECT_EQ(without_credentials("shop.txt"), "shop.txt");
-  EXPECT_EQ(Address::parse("singer:API_KEY=a tap --api-token 'b c' --site eu").display(),
-            "singer:API_KEY=... tap --api-token ... --site eu");
+  EXPECT_EQ(Address::parse("singer:API_KEY=a tap --api-token 'b c' --site-key=eu").display(),
+            "singer:API_KEY=... tap --api-token ... --site-key=eu");
 }
 
 TEST(OptionValues, Sizes) {

@@ -17,7 +17,7 @@ Client::Role writer(const std::string& name) {
                        {"batch.size", "900000"},
                        {"linger.ms", "20"},
                        {"retry.backoff.ms", "20"},
-                       {"queue.buffering.max.kbytes", "6144"}},
+                       {"queue.buffering.max.kbytes", std::to_string(kMostMessageBytes / 1024 + 64)}},
           .fixed = {{"message.max.bytes", std::to_string(kMostMessageBytes + 4096)}}};
 }
 

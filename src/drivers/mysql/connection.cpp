@@ -39,6 +39,8 @@ MYSQL* new_handle() {
 }
 
 void set_tls(MYSQL* handle, const Options& options) {
+  const my_bool no = 0;  // from Connector/C 3.4 on, the default is to verify, which also demands TLS
+  if (options.tls < TlsMode::VerifyCa) mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &no);
   if (options.tls == TlsMode::Disabled) return;
   const my_bool yes = 1;
   mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &yes);

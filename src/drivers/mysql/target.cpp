@@ -37,10 +37,11 @@ class MysqlTarget final : public sql::SqlTarget {
         schema_(connection_),
         writer_(connection_),
         store_(connection_, *this, store_dialect(connection_)) {
+    // All other users of a table queue behind DDL that waits for it.
+    std::string settings = "SET lock_wait_timeout = 10";
     // Without gap locks, writers of one table do not deadlock. A binary log of statements does not allow that level.
-    if (!connection_.facts().logs_statements) {
-      connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-    }
+    if (!connection_.facts().logs_statements) settings += "; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
+    connection_.execute(settings);
   }
 
   Identity identity() override { return connection_.facts().identity; }
@@ -56,7 +57,8 @@ class MysqlTarget final : public sql::SqlTarget {
   void rollback() noexcept override {
     try {
       connection_.drop_deferred();
-      connection_.execute("ROLLBACK; SET foreign_key_checks = 1, @syncline_origin = NULL");
+      connection_.execute(
+          "ROLLBACK; UNLOCK TABLES; SET autocommit = 1, foreign_key_checks = 1, @syncline_origin = NULL");
     } catch (...) {
       connection_.cut();
     }

@@ -212,6 +212,15 @@ class RowReader {
   Statement statement_;  // it goes before what it writes to
 };
 
+bool has_snapshot(Connection& connection, const TableName& table) {
+  return !connection
+              .query(fmt::format("SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {} "
+                                 "AND ENGINE = 'InnoDB'",
+                                 table.schema.empty() ? "DATABASE()" : connection.text_literal(table.schema),
+                                 connection.text_literal(table.name)))
+              .empty();
+}
+
 // The bounds stay in the server, so each is a value of the column exactly.
 void read_in_pages(Connection& connection, const ReadRequest& request, const std::string& key, const BatchSink& sink) {
   constexpr size_t kPageBytes = size_t{8} << 20U;
@@ -223,7 +232,9 @@ void read_in_pages(Connection& connection, const ReadRequest& request, const std
   };
   std::string rest = all;
   for (size_t rows = 16;; rows = std::clamp<size_t>(rows * kPageBytes / (std::exchange(bytes, 0) + 1), 1, 16 * rows)) {
-    connection.execute(fmt::format("SET @high = (SELECT {0}{1} ORDER BY {0} LIMIT 1 OFFSET {2})", key, rest, rows));
+    connection.execute("SET @high = NULL");
+    // As a subquery of SET, it would lock the rows.
+    connection.execute(fmt::format("SELECT {0} INTO @high{1} ORDER BY {0} LIMIT 1 OFFSET {2}", key, rest, rows));
     if (connection.query("SELECT 1 FROM DUAL WHERE @high IS NOT NULL").empty()) break;
     RowReader(connection, request, fmt::format("{} AND {} <= @high", rest, key), counting).run();
     connection.execute("SET @low = @high");
@@ -239,7 +250,7 @@ void read_rows(Connection& connection, const ReadRequest& request, const BatchSi
   const Index* key = request.table->natural_key();
   const Column* first = key == nullptr ? nullptr : request.table->column(key->columns[0]);
   if (dialect.holds_results && request.key_columns.empty() && first != nullptr &&
-      dialect.rule_for(first->type.base) == nullptr) {
+      dialect.rule_for(first->type.base) == nullptr && has_snapshot(connection, request.table->name)) {
     read_in_pages(connection, request, connection.quote(first->name), sink);
   } else {
     RowReader(connection, request, from_where(connection, request), sink).run();

@@ -72,17 +72,21 @@ Handle dial(const Address& address, bool replicates) {
   names.push_back(nullptr);
   values.push_back(nullptr);
   Handle handle(PQconnectdbParams(names.data(), values.data(), 0), PQfinish);
-  if (PQstatus(handle.get()) == CONNECTION_OK) {
-    PQsetNoticeProcessor(handle.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
-    return handle;
-  }
-  // libpq gives no code here, so ask whether the server takes connections at all.
+  PQsetNoticeProcessor(handle.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+  if (PQstatus(handle.get()) == CONNECTION_OK) return handle;
+  // libpq gives no code here, so ask whether the server takes connections at all, and then for the code.
   const std::string message = first_line(PQerrorMessage(handle.get()));
   const PGPing ping = PQpingParams(names.data(), values.data(), 0);
   if (ping == PQPING_NO_ATTEMPT) throw Error(ErrorKind::Usage, message, "Check the address's parameters.");
   if (ping != PQPING_OK) {
     throw Error(ErrorKind::Transient, message, "Check the host and port, and that the server is running.");
   }
+  PQsetErrorVerbosity(handle.get(), PQERRORS_SQLSTATE);
+  PQreset(handle.get());
+  PQsetErrorVerbosity(handle.get(), PQERRORS_DEFAULT);
+  if (PQstatus(handle.get()) == CONNECTION_OK) return handle;
+  if (std::string_view(PQerrorMessage(handle.get())).ends_with(" 53300\n"))
+    throw Error(ErrorKind::Transient, message, "The server has no connection to spare.");
   throw Error(ErrorKind::Failed, message,
               "Check the user, database and sslmode. The password comes from the address, PGPASSWORD or ~/.pgpass.");
 }

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "data/row_codec.h"
 #include "data/temporal.h"
 #include "data/text_form.h"
 #include "drivers/postgres/wire.h"
@@ -92,15 +93,18 @@ std::uint64_t merge(Connection& connection, const Destination& destination, Oper
   const std::vector<Column> columns = destination.columns_of(operation);
   const std::vector<Column> staged = sql::stage_columns(columns);
   const sql::ChangeClauses change(connection, destination, operation, sql::stage_column);
-  const std::string stage = fmt::format("pg_temp.{}", sql::kStage);
+  const std::string selection = fmt::format("{} FROM {}", connection.quote_all(columns), change.table);
+  // A table that is dropped keeps its locks until the commit, so each shape has one stage for the whole transaction.
+  const std::string shape = selection + sql::joined(columns, ",", [](const Column& each) { return each.type.native; });
+  const std::string stage = fmt::format("pg_temp.{}_{:x}", sql::kStage, hash_64(shape));
   copy_rows(connection,
-            fmt::format("CREATE TEMP TABLE {} ({}) ON COMMIT DROP AS SELECT {} FROM {} WITH NO DATA;", stage,
-                        connection.quote_all(staged), connection.quote_all(columns), change.table),
+            fmt::format("CREATE TEMP TABLE IF NOT EXISTS {} ({}) ON COMMIT DROP AS SELECT {} WITH NO DATA;", stage,
+                        connection.quote_all(staged), selection),
             stage, staged, rows);
   // The stage has no statistics, and a plan that scans the table would do so again for every batch.
   const bool indexed = destination.table->has_index_starting_with(destination.columns[destination.key[0]].name);
   return connection.execute(fmt::format(
-      "SET LOCAL enable_hashjoin = {0}; SET LOCAL enable_mergejoin = {0}; {1} {2} WHERE {3}; DROP TABLE {2};"
+      "SET LOCAL enable_hashjoin = {0}; SET LOCAL enable_mergejoin = {0}; {1} {2} WHERE {3}; TRUNCATE {2};"
       "SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on",
       indexed ? "off" : "on",
       operation == Operation::Erase ? fmt::format("DELETE FROM {} USING", change.table)

@@ -75,8 +75,10 @@ records::Scan Harvest::scan_of(const Crop& crop) const {
       const Json description = Json::parse(file->read(place));
       std::vector<Batch::Remark> remarks;
       for (const Json& remark : description.at("remarks"))
-        remarks.push_back(
-            {.row = remark.at(0), .is_deleted = remark.size() == 1, .cause = remark.size() == 1 ? "" : remark.at(1)});
+        remarks.push_back({.row = remark.at(0),
+                           .is_deleted = remark.size() == 1,
+                           .cause = remark.size() == 1 ? "" : remark.at(1),
+                           .text = remark.size() < 3 ? "" : remark.at(2)});
       records.clear();
       records.origin = origin;
       records.names = description.at("names");

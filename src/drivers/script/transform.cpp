@@ -128,10 +128,16 @@ class TransformedSource final : public records::RecordSource {
     bool changes_key = false;
     inner_->read(request, [&](Batch& batch) {
       Json remarks = Json::array();
-      for (const Batch::Remark& remark : batch.remarks())
-        remarks.push_back(remark.is_deleted ? Json::array({remark.row}) : Json::array({remark.row, remark.cause}));
+      for (const Batch::Remark& remark : batch.remarks()) {
+        // What the transform would have hidden is kept only where it is the last copy.
+        const std::string text = request.with_deleted ? remark.text : "";
+        remarks.push_back(remark.is_deleted ? Json::array({remark.row})
+                                            : Json::array({remark.row, remark.cause, text}));
+      }
       const std::string rows = rows_for_script(batch.rows(), request.columns);
-      if (script.call("transform", fmt::format(R"({},"remarks":{},"rows":{}}})", start, remarks.dump(), rows))
+      if (script
+              .call("transform", fmt::format(R"({},"remarks":{},"rows":{}}})", start,
+                                             remarks.dump(-1, ' ', false, Json::error_handler_t::replace), rows))
               .get<bool>())
         changes_key = true;
     });

@@ -70,6 +70,11 @@ class SingerSource final : public records::RecordSource {
     Tap& tap = *tap_;
     committed_ = briefing.state();
     const Json stored = Json::parse(committed_.empty() ? R"({"tap": "", "versions": {}})" : committed_);
+    if (briefing.use() == Briefing::Use::Feed && stored.value("of", tap.fingerprint()) != tap.fingerprint() &&
+        !stored.at("tap").get_ref<const std::string&>().empty()) {
+      throw Error(ErrorKind::Usage, "the tap's state is from another command or config, and could make it skip rows",
+                  "Give the earlier --payload and --param, name another target, or start afresh with --reload.");
+    }
     tap_state_ = marked_state_ = stored.at("tap");
     versions_ = stored.at("versions");
     const std::string discovered = tap.discover();
@@ -167,6 +172,7 @@ class SingerSource final : public records::RecordSource {
   }
 
   bool take_state(std::string_view state) {
+    tap_->check_state(state);
     tap_state_ = state;
     if (std::ranges::any_of(streams_, [](const auto& entry) { return entry.second.is_open(); })) return false;
     marked_state_ = tap_state_;
@@ -178,7 +184,7 @@ class SingerSource final : public records::RecordSource {
     for (const auto& [name, stream] : streams_) {
       if (!stream.version().empty()) versions_[name] = stream.version();
     }
-    return json_text({{"tap", marked_state_}, {"versions", versions_}});
+    return json_text({{"tap", marked_state_}, {"versions", versions_}, {"of", tap_->fingerprint()}});
   }
 
   Address address_;

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/strings.h"
+#include "data/row_codec.h"
 #include "drivers/records/records.h"
 
 namespace syncline::singer {
@@ -65,8 +66,17 @@ Tap::Tap(const Address& address, const SyncOptions& options, Cancellation& cance
       cancellation_(cancellation) {
   const Json config = config_of(options);
   std::vector<std::string> secrets;
-  collect_secrets(config, false, secrets);
   for (const auto& entry : options.secret_values()) secrets.push_back(entry.second);
+  given_secrets_ = Secrets(secrets);
+  std::string told = without_secret_values(command_.text);
+  for (const auto& [name, value] : config.items()) {
+    const std::string entry = name + "=" + value.dump();
+    if (!given_secrets_.are_in(entry, 1) && without_secret_values(name + "=x") == name + "=x" &&
+        lowercase(name).find("password") == std::string::npos)
+      told += '\0' + entry;
+  }
+  fingerprint_ = fmt::format("{:016x}", hash_64(told));
+  collect_secrets(config, false, secrets);
   collect_secrets(command_, secrets);
   if (!has_own_config(command_)) {
     config_ = json_text(config);
@@ -182,6 +192,11 @@ std::optional<std::string_view> Tap::next_line() {
   }
   const size_t start = std::exchange(taken_, end + 1);
   return std::string_view(output_).substr(start, end - start);
+}
+
+void Tap::check_state(std::string_view state) const {
+  if (given_secrets_.are_in(state, 8))
+    throw Error(ErrorKind::Usage, "the tap's state holds a secret, and would be stored in the clear");
 }
 
 std::string Tap::quoted(std::string_view line) const { return secrets_.for_log(std::string(line)).substr(0, 300); }

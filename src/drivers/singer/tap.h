@@ -28,6 +28,10 @@ class Tap {
   // The next line of its standard output, until the next call. Gives nothing after it has exited 0, and throws if it
   // has ended otherwise.
   std::optional<std::string_view> next_line();
+  // Of the command and the config, apart from their secrets.
+  [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
+  // Throws if it holds a value of --secret.
+  void check_state(std::string_view state) const;
   // For what it has printed.
   [[noreturn]] void blame(const std::string& what) const;
   // Fit to be shown.
@@ -42,6 +46,8 @@ class Tap {
   Cancellation& cancellation_;
   std::string config_;
   Secrets secrets_;
+  Secrets given_secrets_;
+  std::string fingerprint_;
   std::filesystem::path folder_;
   std::optional<Process> process_;
   std::optional<int> status_;

@@ -8,7 +8,6 @@
 #include "drivers/sql/feed.h"
 
 namespace syncline::sqlite {
-namespace {}  // namespace
 
 // A key is a row for each of its cells, which keeps any value as it is. AUTOINCREMENT would add a table of SQLite's
 // own, which can never be dropped.

@@ -102,7 +102,7 @@ async function transformRows({ table, names, key, remarks, rows, incremental }) 
     const remark = remarked.get(i);
     if (remark !== undefined && remark.length > 1) {
       const batch = batchOf(table, "objects", []);
-      batch.remarks.push([batch.rows.push([]) - 1, remark[1]]);
+      batch.remarks.push([batch.rows.push([]) - 1, ...remark.slice(1)]);
       continue;
     }
     const row = objectOf(names, rows[i]);
