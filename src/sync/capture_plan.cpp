@@ -44,6 +44,14 @@ void choose_cursor(TablePlan& plan, const std::string& default_schema) {
   if (!nearest.empty()) plan.notes.back() += ". " + nearest;
 }
 
+bool merges_text_keys(const TablePlan& plan) {
+  const Mapping mapping(plan);
+  return !mapping.unique_keys && std::ranges::all_of(mapping.destination.key, [&](size_t cell) {
+    const Type& type = mapping.source_columns[cell].type;
+    return !type.loose && type.kind != Kind::Json && plan.mask_of(mapping.source_columns[cell].name).empty();
+  });
+}
+
 }  // namespace
 
 void fall_back_to_scan(TablePlan& plan, const std::string& reason) {
@@ -69,6 +77,8 @@ void choose_capture(TablePlan& plan, Source& source, const std::string& default_
     choose_cursor(plan, default_schema);
   } else if (!plan.source.enforces(plan.record.key) || std::ranges::any_of(plan.record.key, may_be_null)) {
     fall_back_to_scan(plan, "the source lets its key repeat or be NULL");
+  } else if (merges_text_keys(plan)) {
+    fall_back_to_scan(plan, "two of its keys can become one in the target's type");
   } else if (mode != Capture::Stamp && !depends_only_on_row(plan.options.where, plan.source)) {
     plan.capture.blind_spot = "its --where can take other rows although none has changed";
   }

@@ -63,7 +63,7 @@ def test_an_exclusion_outlasts_a_run_that_names_tables(route):
 def test_a_bad_line_of_a_large_file_stops_all_deletes(desk):
     lines = ["id,a\n"] + [f"{n},x\n" for n in range(1, 120_001)]
     desk.read("".join(lines), "--key", "id")
-    lines[5] = "119999,5,x\n"
+    lines[5] = "999999,5,x\n"
     assert desk.read("".join(lines), "--reload", status=3).counts() == (0, 0, 0, 1)
 
 
