@@ -23,8 +23,9 @@ Feed chosen_parser() {
                                                     {"site", feed_site},
                                                     {"checkpoint", feed_checkpoint}};
   const char* name = std::getenv("SYNCLINE_FUZZ");
-  require(name != nullptr && parsers.contains(name), "SYNCLINE_FUZZ names a parser");
-  return parsers.at(name);
+  const auto found = parsers.find(name == nullptr ? "" : name);
+  require(found != parsers.end(), "SYNCLINE_FUZZ names a parser");
+  return found->second;
 }
 
 }  // namespace
