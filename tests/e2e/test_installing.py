@@ -19,7 +19,7 @@ def test_a_custom_source_builds_against_the_installed_library(tmp_path, database
     if not sanitized:  # such a library would need the sanitizer's own
         run("cmake", "--install", Path(BINARY).parents[1], "--component", "Library", "--prefix", tmp_path / "usr")
         places = ["-S", ROOT / "examples/library", "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tmp_path}/usr"]
-        run("cmake", *places, "-DCMAKE_EXE_LINKER_FLAGS=-s")
+        run("cmake", *places, "-GNinja", "-DCMAKE_EXE_LINKER_FLAGS=-s")
         run("cmake", "--build", tmp_path / "build")
         program = tmp_path / "build/file_list"
     folder, db = tmp_path / "files", database("postgres")
